@@ -1,0 +1,1 @@
+"""Settings and environment: parsed once, frozen, and passed down."""
