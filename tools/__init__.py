@@ -1,0 +1,1 @@
+"""Read-only tools. They hold the domain knowledge: arithmetic, thresholds, what to try next."""

@@ -1,0 +1,67 @@
+"""What a tool is: a description that reasoners may see, and a function that they may not."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, tzinfo
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from tools.cues import Intent, Name, Shape
+from tools.observation import Observation
+
+Arg = Annotated[str, Field(min_length=1, max_length=256, pattern=r"^[^\x00-\x1f\x7f]*$")]
+
+
+class Args(BaseModel):
+    """Arguments choose among configured things. None is an address, a query or a command."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True
+    )
+
+
+@dataclass(frozen=True)
+class Context:
+    """What one call gets from the supervisor."""
+
+    deadline: float
+    """On the monotonic clock. A tool should return what it has by then."""
+    zone: tzinfo = UTC
+
+    @property
+    def seconds_left(self) -> float:
+        return max(self.deadline - time.monotonic(), 0.001)
+
+    @property
+    def expired(self) -> bool:
+        return time.monotonic() >= self.deadline
+
+    def clock(self, moment: datetime) -> str:
+        """`14:30 UTC`, with the date unless it is today's."""
+        local = moment.astimezone(self.zone)
+        today = local.date() == datetime.now(self.zone).date()
+        return local.strftime("%H:%M %Z" if today else "%H:%M %Z on %Y-%m-%d")
+
+
+@dataclass(frozen=True)
+class Spec:
+    name: str
+    description: str
+    """For a model: when to use it and what it returns."""
+    summary: str
+    """For people: completes "I can check …"."""
+    args: type[Args]
+    intents: tuple[Intent, ...]
+    names: tuple[Name, ...] = ()
+    shapes: tuple[Shape, ...] = ()
+
+
+@dataclass(frozen=True)
+class Tool:
+    spec: Spec
+    run: Callable[[Any, Context], Observation]
+    """Blocking. Takes an instance of `spec.args`."""
+    discover: Callable[[Context], Sequence[Name]] | None = None
+    """Blocking. Names that exist but are not in the settings."""

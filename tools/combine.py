@@ -1,0 +1,41 @@
+"""One observation from several sources read at once."""
+
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import wait
+
+from tools.base import Context
+from tools.observation import Observation, Status, failure
+from tools.threads import in_background
+
+
+def in_parallel(
+    checks: Mapping[str, Callable[[], Observation]], context: Context
+) -> list[Observation]:
+    """Run the checks, each keyed by what it reads. A slow one does not hold up the rest."""
+    running = {what: in_background(check) for what, check in checks.items()}
+    wait(running.values(), context.seconds_left)
+    return [
+        check.result() if check.done() else failure("timeout", what, what, "no answer in time")
+        for what, check in running.items()
+    ]
+
+
+def combine(parts: Sequence[Observation], source: str = "") -> Observation:
+    if len(parts) == 1 and not source:
+        return parts[0]
+    gaps = tuple(gap for part in parts for gap in part.gaps)
+    status: Status
+    if all(part.failed for part in parts):
+        status = parts[0].status
+    elif gaps:
+        status = "partial"
+    else:
+        status = "not_found" if all(part.status == "not_found" for part in parts) else "ok"
+    return Observation(
+        status=status,
+        source=source or ", ".join(dict.fromkeys(part.source for part in parts)),
+        finding=" ".join(part.finding for part in parts),
+        facts=tuple(fact for part in parts for fact in part.facts),
+        leads=tuple(lead for part in parts for lead in part.leads),
+        gaps=gaps,
+    )

@@ -1,0 +1,87 @@
+"""How people ask for a tool. All data: the rule reasoner reads it and knows no tool by name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+
+class Weight(IntEnum):
+    """How surely a piece of a question says which check is wanted."""
+
+    LOOSE = 1  # could be anything: a word with a digit in it, the name of some process
+    LIKELY = 2  # its place in the sentence says what it is: "order X", "is X running"
+    SURE = 3  # a configured name, or a form that nothing else has
+
+
+@dataclass(frozen=True)
+class Name:
+    """Something that exists, and what else people call it."""
+
+    kind: str
+    value: str
+    aliases: tuple[str, ...] = ()
+    weight: Weight = Weight.SURE
+
+
+@dataclass(frozen=True)
+class Shape:
+    """Recognises values that no catalogue lists. The pattern's first group is the value."""
+
+    kind: str
+    pattern: str
+    weight: Weight = Weight.LOOSE
+
+
+@dataclass(frozen=True)
+class Intent:
+    """One kind of question, and the call that answers it."""
+
+    args: Mapping[str, str]
+    decision: str
+    cues: tuple[str, ...] = ()
+    """Words that ask for this check by themselves."""
+    hints: tuple[str, ...] = ()
+    """Words that count only beside a cue or a name."""
+    slots: Mapping[str, str] = field(default_factory=dict)
+    """For each argument, the kind of name that fills it."""
+    needs: tuple[str, ...] = ()
+    """Arguments without which the call cannot be made."""
+
+
+# Kinds that say where to look. They hold for the rest of a question, and for its follow-ups.
+SCOPES = frozenset({"host", "region"})
+
+
+def words(text: str) -> tuple[str, ...]:
+    """Split on white space; an underscore joins the words of a phrase."""
+    return tuple(word.replace("_", " ") for word in text.split())
+
+
+def listed(item: str) -> str:
+    """A group that matches `a`, `a and b` or `a, b or c`."""
+    return rf"({item}(?:(?:\s*,\s*(?:and\s+)?|\s+(?:and|or|&)\s+){item}){{0,20}})"
+
+
+WORD = r"[^\W_](?:[\w.@+-]{0,198}\w)?"
+_START = r"(?<![\w/.:@+-])"
+_UNITS = r"%|:\d|percent|jobs?\b|items?\b|messages?\b|errors?\b|[kmgt]i?b\b|sec|min|hour|day|times"
+
+# Ids of records and jobs, which several tools take.
+ID_SHAPES = (
+    Shape("id", r"""(?<!\w)["'`]([^"'`\s][^"'`]{0,199})["'`](?!\w)""", Weight.LIKELY),
+    Shape("id", rf"#({WORD})", Weight.LIKELY),
+    Shape("id", r"(?<![\w.+-])([\w.+-]{1,64}@[\w-]+(?:\.[\w-]+)+)"),
+    # Letters with digits, but no amount such as 30m or 2nd.
+    Shape(
+        "id",
+        rf"{_START}(?![\d.]+(?:[a-z]{{1,2}}|min|[kmgt]ib)?\b(?![\w-]))(?=\S{{0,99}}\d)({WORD})",
+    ),
+    # A bare number of some length, but no quantity.
+    Shape("id", rf"{_START}(\d{{3,}})(?![\w-]|\.\d|\s*(?:{_UNITS}))"),
+)
+
+
+def id_after(noun: str) -> Shape:
+    """The ids in "order A1", "order no. A1" and "orders A1 and B2"."""
+    label = r"(?:\s+(?:id|ids|number|no\.?|ref)\b)?"
+    return Shape("id", rf"\b{noun}s?{label}[\s:#]+" + listed(f"#?{WORD}"), Weight.LIKELY)

@@ -1,0 +1,111 @@
+"""Local filesystems, chosen and measured as `df` does, without waiting on a dead mount."""
+
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from functools import partial
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple, TypeVar
+
+import psutil
+
+from tools.base import Context
+from tools.hosts.base import Filesystem, Filesystems
+from tools.phrases import cause
+from tools.threads import in_background
+
+T = TypeVar("T")
+
+MOUNT_SECONDS = 3.0
+
+# Not storage. Touching autofs would also mount what is behind it.
+_VIRTUAL = (
+    *("autofs", "binfmt_misc", "bpf", "cgroup", "cgroup2", "configfs", "debugfs", "devfs"),
+    *("devpts", "efivarfs", "fusectl", "hugetlbfs", "mqueue", "nsfs", "proc", "pstore"),
+    *("rpc_pipefs", "securityfs", "selinuxfs", "sysfs", "tracefs"),
+)
+# Read-only images are full by construction.
+_IMAGES = ("squashfs", "iso9660", "erofs", "cramfs", "fuse.snapfuse", "fuse.squashfuse")
+# Other users' containers and desktop mounts are closed to us, and hold no space of their own.
+_PRIVATE = ("overlay", "fuse.gvfsd-fuse", "fuse.portal")
+
+_probes: dict[tuple[str, str], Future[Any]] = {}
+_probes_lock = threading.Lock()
+
+
+class Mount(NamedTuple):
+    point: str
+    kind: str
+    read_only: bool
+
+
+def mount_table() -> list[Mount]:
+    """Every visible mount. Without `all`, psutil drops tmpfs, NFS and a container's root."""
+    visible = {
+        part.mountpoint: Mount(part.mountpoint, part.fstype, "ro" in part.opts.split(","))
+        for part in psutil.disk_partitions(all=True)
+    }
+    return list(visible.values())
+
+
+def measure(path: str | None, context: Context) -> Filesystems:
+    seconds = min(MOUNT_SECONDS, context.seconds_left / 2)
+    mounts = mount_table()
+    if path is None:
+        mounts = [mount for mount in mounts if mount.kind not in _VIRTUAL + _IMAGES]
+    else:
+        resolving = _probe("path", path, partial(Path(path).resolve, strict=True))
+        if not wait([resolving], seconds).done:
+            return Filesystems([], {path: f"no answer within {seconds:.1f} s"})
+        mounts = [_holder(resolving.result(), mounts)]
+
+    probes = {mount: _probe("usage", mount.point, partial(_read, mount)) for mount in mounts}
+    wait(probes.values(), seconds)
+    by_device: dict[int, Filesystem] = {}
+    unread = {}
+    for mount in sorted(mounts, key=lambda m: len(m.point)):
+        if not probes[mount].done():
+            unread[mount.point] = f"no answer within {seconds:.1f} s"
+            continue
+        try:
+            device, filesystem = probes[mount].result()
+        except OSError as error:
+            covered = isinstance(error, FileNotFoundError)  # by a later mount above it
+            private = isinstance(error, PermissionError) and mount.kind in _PRIVATE
+            if path or not (covered or private):
+                unread[mount.point] = cause(error)
+            continue
+        if filesystem.size or path:
+            by_device.setdefault(device, filesystem)  # a bind mount is the same filesystem
+    return Filesystems(list(by_device.values()), unread)
+
+
+def _holder(path: PurePath, mounts: list[Mount]) -> Mount:
+    holders = [mount for mount in mounts if path.is_relative_to(mount.point)]
+    return max(holders, key=lambda m: len(m.point), default=Mount("/", "unknown", False))
+
+
+def _probe(purpose: str, path: str, read: Callable[[], T]) -> Future[T]:
+    """Start `read`, unless the last one is still stuck: a dead mount costs one thread, ever."""
+    with _probes_lock:
+        for key in [key for key, probe in _probes.items() if probe.done()]:
+            del _probes[key]
+        if (purpose, path) not in _probes:
+            _probes[purpose, path] = in_background(read)
+        return _probes[purpose, path]
+
+
+def _read(mount: Mount) -> tuple[int, Filesystem]:
+    usage = psutil.disk_usage(mount.point)
+    inodes = os.statvfs(mount.point)
+    return Path(mount.point).stat().st_dev, Filesystem(
+        mount=mount.point,
+        kind=mount.kind,
+        size=usage.total,
+        used=usage.used,
+        available=usage.free,
+        read_only=mount.read_only,
+        inodes=inodes.f_files,
+        inodes_used=max(inodes.f_files - inodes.f_ffree, 0),
+    )

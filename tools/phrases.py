@@ -1,0 +1,48 @@
+"""Wording that findings share."""
+
+from collections.abc import Sequence
+
+
+def size(count: float) -> str:
+    for unit in ("B", "KiB", "MiB", "GiB", "TiB"):
+        if count < 1024:
+            return f"{count:.0f} B" if unit == "B" else f"{count:.1f} {unit}"
+        count /= 1024
+    return f"{count:.1f} PiB"
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("days", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.0f} {unit}"
+    return f"{max(seconds, 0):.0f} s"
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def series(items: Sequence[str], limit: int | None = None, last: str = "and") -> str:
+    """`a, b and c`; past the limit, `a, b and 7 more`."""
+    if limit is not None and len(items) > limit:
+        items = [*items[:limit], f"{len(items) - limit:,} more"]
+    if len(items) < 2:
+        return "".join(items)
+    return f"{', '.join(items[:-1])} {last} {items[-1]}"
+
+
+def clip(text: str, limit: int) -> str:
+    """Cut between words where there are any, so that no figure is left half written."""
+    if len(text) <= limit:
+        return text
+    head = text[: limit - 1]
+    space = head.rfind(" ")
+    return (head[:space] if space > limit // 2 else head) + "…"
+
+
+def cause(error: BaseException) -> str:
+    """An exception's first line. Later lines tend to repeat the query and its parameters."""
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    lines = str(error).strip().splitlines()
+    return lines[0].rstrip(".") if lines else type(error).__name__
