@@ -1,0 +1,1 @@
+"""OpsLens: a read-only operations bot that shows its evidence."""

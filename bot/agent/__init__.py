@@ -1,0 +1,1 @@
+"""The loop, and the supervisor that alone acts."""

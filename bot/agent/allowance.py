@@ -1,0 +1,81 @@
+"""What one question may still spend: calls, time and tokens."""
+
+import time
+from typing import Protocol
+
+from bot.trace import Question
+from config.settings import Budget
+from tools.phrases import count
+
+
+class Ledger(Protocol):
+    """The budgets that questions share."""
+
+    async def charge(self, question: Question, step: str, limit: int) -> int | None: ...
+
+    async def tokens_today(self) -> int: ...
+
+    async def spend_tokens(self, tokens: int) -> None: ...
+
+
+class Allowance:
+    def __init__(self, budget: Budget, question: Question, ledger: Ledger) -> None:
+        self._budget = budget
+        self._question = question
+        self._ledger = ledger
+        self._started = time.monotonic()
+        self._calls = 0
+        self._thread_left = budget.calls_per_thread
+
+    @property
+    def seconds_used(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def seconds_left(self) -> float:
+        return self._budget.seconds_per_question - self.seconds_used
+
+    @property
+    def seconds_for_call(self) -> float:
+        return min(self._budget.seconds_per_call, self.seconds_left)
+
+    @property
+    def seconds_for_model(self) -> float:
+        """Some time is held back, so that the rules can finish if the model never answers."""
+        reserve = min(2 * self._budget.seconds_per_call, self._budget.seconds_per_question / 4)
+        return self.seconds_left - reserve
+
+    @property
+    def calls_left(self) -> int:
+        return min(self._budget.calls_per_question - self._calls, self._thread_left)
+
+    @property
+    def exhausted(self) -> str | None:
+        """The limit that has been reached, if any."""
+        budget = self._budget
+        if self.seconds_left <= 0:
+            return f"the limit of {budget.seconds_per_question:g} s for one question"
+        if self._thread_left <= 0:
+            calls = count(budget.calls_per_thread, "call")
+            return f"the limit of {calls} for this thread (a new thread starts afresh)"
+        if self.calls_left <= 0:
+            return f"the limit of {count(budget.calls_per_question, 'call')} for one question"
+        return None
+
+    async def charge(self) -> str | None:
+        """Charge one call and return its step id, or None when a limit forbids it."""
+        if self.exhausted:
+            return None
+        step = f"c{self._calls + 1}"
+        left = await self._ledger.charge(self._question, step, self._budget.calls_per_thread)
+        self._thread_left = left or 0
+        if left is None:
+            return None
+        self._calls += 1
+        return step
+
+    async def has_tokens(self) -> bool:
+        return await self._ledger.tokens_today() < self._budget.tokens_per_day
+
+    async def spend_tokens(self, tokens: int) -> None:
+        await self._ledger.spend_tokens(tokens)

@@ -1,0 +1,38 @@
+"""What OpsLens says in its own words, when no finding is the answer."""
+
+import re
+from collections.abc import Sequence
+
+from bot.trace import QUESTION_LIMIT
+from tools.base import Spec
+
+TOO_LONG = (
+    f"That is over {QUESTION_LIMIT:,} characters, so I did not read it. Ask again in a few lines."
+)
+CHANNEL_NOT_LISTED = (
+    "I am not permitted to answer in this channel. "
+    "Whoever runs OpsLens can add it under [slack.channels]."
+)
+APOLOGY = (
+    "Sorry: I failed each time I tried this question, so nothing was checked. Please ask again."
+)
+READ_ONLY = "I am read-only, so I cannot change anything, and nothing was changed."
+
+
+def wants_help(question: str) -> bool:
+    asked = " ".join(re.findall(r"\w+", question.lower()))
+    return asked in {"", "help", "hi", "hello", "what can you do", "what can you check"}
+
+
+def abilities(tools: Sequence[Spec]) -> str:
+    if not tools:
+        return "No tool is available here."
+    return f"I can check: {'; '.join(spec.summary for spec in tools)}."
+
+
+def help_text(tools: Sequence[Spec]) -> str:
+    return f"Ask me a question about your systems; I only read. {abilities(tools)}"
+
+
+def no_tool(tools: Sequence[Spec]) -> str:
+    return f"I have no tool that can find that out, so I checked nothing. {abilities(tools)}"

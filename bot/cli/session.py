@@ -1,0 +1,61 @@
+"""A question from the terminal. It gets its answer even when Redis is down or its disk is full."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from typing import TypeVar
+
+from redis.exceptions import RedisError
+
+from bot.agent.loop import Agent
+from bot.cli.common import tell
+from bot.store.connect import Store, open_store
+from bot.trace import Question, Trace
+from config.environment import Environment
+from config.errors import Unavailable
+
+T = TypeVar("T")
+
+
+class BestEffort:
+    """The store until it first fails. After that, the limits hold for this question alone."""
+
+    def __init__(self) -> None:
+        self.store: Store | None = None
+        self.problem: str | None = None
+        self._calls = 0
+
+    async def attempt(self, use: Callable[[Store], Awaitable[T]], otherwise: T) -> T:
+        if self.store and not self.problem:
+            try:
+                return await use(self.store)
+            except RedisError as error:
+                self.problem = self.store.explain(error)
+        return otherwise
+
+    async def charge(self, question: Question, step: str, limit: int) -> int | None:
+        self._calls += 1
+        alone = limit - self._calls if self._calls <= limit else None
+        return await self.attempt(lambda s: s.budgets.charge(question, step, limit), alone)
+
+    async def tokens_today(self) -> int:
+        return await self.attempt(lambda s: s.budgets.tokens_today(), 0)
+
+    async def spend_tokens(self, tokens: int) -> None:
+        await self.attempt(lambda s: s.budgets.spend_tokens(tokens), None)
+
+
+async def answer_and_record(agent: Agent, question: Question, env: Environment) -> Trace:
+    state = BestEffort()
+    async with AsyncExitStack() as stack:
+        try:
+            state.store = await stack.enter_async_context(open_store(env, tell))
+        except Unavailable as error:
+            state.problem = str(error)
+        none: list[Trace] = []
+        history = await state.attempt(lambda s: s.threads.history(question.thread), none)
+        trace = await agent.answer(question, history, state)
+        await state.attempt(lambda s: s.log.append(trace), None)
+    if state.problem:
+        trace.notes.append("I could not record this trace: it is not in the audit log or a thread.")
+        tell(f"Could not record the trace. {state.problem}")
+    return trace

@@ -1,0 +1,1 @@
+"""Reasoners only propose. They hold no tool, client of a source, or store."""

@@ -1,0 +1,35 @@
+"""The reasoner that needs no model: first calls from cue words, then the tools' own leads."""
+
+from bot.reasoners.base import Brief, Proposal
+from bot.reasoners.rules.compose import compose, open_leads
+from bot.reasoners.rules.plan import make_plan
+from bot.trace import Answer, Call, Trace
+
+
+class Rules:
+    """Works from the trace, so it can take over one that a model began."""
+
+    def __init__(self, question: str, brief: Brief) -> None:
+        self.plan = make_plan(question, brief)
+        # A call may enter the trace tidied or redacted, and must not be proposed again.
+        self._proposed: list[Call] = []
+
+    async def propose(self, trace: Trace, calls_left: int) -> Proposal:
+        calls = self.pending(trace)
+        self._proposed += calls
+        return Proposal(calls=calls) if calls else Proposal(answer=self.answer(trace))
+
+    def pending(self, trace: Trace) -> list[Call]:
+        leads = [
+            Call(tool=lead.tool, args=lead.args, decision=lead.reason) for lead in open_leads(trace)
+        ]
+        first = [call for call in self.plan.calls if not trace.has_tried(call)]
+        return [c for c in first if c not in self._proposed] or [
+            c for c in leads if c not in self._proposed
+        ]
+
+    def answer(self, trace: Trace) -> Answer:
+        gaps = tuple(f'"{part}": no tool here answers that' for part in self.plan.unanswered)
+        if not trace.steps:
+            return Answer(text="", declined="no_tool")
+        return Answer(text=compose(trace), evidence=tuple(s.id for s in trace.steps), gaps=gaps)

@@ -1,0 +1,1 @@
+"""A Trace as JSON, terminal text or Slack blocks. No I/O."""

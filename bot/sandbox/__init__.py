@@ -1,0 +1,1 @@
+"""A local Slack on loopback, for trying and testing the real bot."""

@@ -1,0 +1,97 @@
+"""What Slack refuses in a message, and what in one would notify people."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+Json = dict[str, Any]
+
+BLOCKS = 50
+MESSAGE = 13_000
+POST_TEXT = 40_000
+UPDATE_TEXT = 4_000
+
+_PING = re.compile(r"<(?:@[UW]\w+|!(?:channel|here|everyone|subteam\^\w+))(?:\|[^>]*)?>")
+_BARE_PING = re.compile(r"(?<!\w)@(?:channel|here|everyone)\b")
+
+
+def block_error(blocks: Any) -> str | None:
+    """Slack's error code for these blocks, or None if it would take them."""
+    if not isinstance(blocks, list):
+        return "invalid_blocks_format"
+    try:
+        tables = sum(block["type"] == "table" for block in blocks)
+        valid = len(blocks) <= BLOCKS and tables <= 1 and all(map(_is_valid, blocks))
+    except (KeyError, TypeError, AttributeError):
+        valid = False
+    if not valid:
+        return "invalid_blocks"
+    markdown = sum(len(block["text"]) for block in blocks if block["type"] == "markdown")
+    if markdown > 12_000 or len(json.dumps(blocks, ensure_ascii=False)) > MESSAGE:
+        return "msg_blocks_too_long"
+    return None
+
+
+def _is_valid(block: Json) -> bool:
+    match block["type"]:
+        case "divider":
+            return True
+        case "header":
+            return block["text"]["type"] == "plain_text" and _fits(block["text"], 150)
+        case "section":
+            fields = block.get("fields", [])
+            body = _fits(block["text"], 3000) if "text" in block else bool(fields)
+            return body and len(fields) <= 10 and all(_fits(field, 2000) for field in fields)
+        case "context":
+            return 0 < len(block["elements"]) <= 10 and all(
+                _fits(e, 3000) for e in block["elements"]
+            )
+        case "actions":
+            return 0 < len(block["elements"]) <= 25
+        case "markdown":
+            return bool(block["text"])
+        case "table":
+            return len(block["rows"]) <= 100 and all(len(row) <= 20 for row in block["rows"])
+        case "rich_text":
+            runs = [node for node in _nodes(block) if node.get("type") == "text"]
+            parts = block["elements"]
+            known = all(
+                part["type"].startswith("rich_text_") and part["elements"] for part in parts
+            )
+            return bool(parts) and known and all(run["text"] for run in runs)
+    return False
+
+
+def _fits(text: Json, limit: int) -> bool:
+    return text["type"] in {"plain_text", "mrkdwn"} and 0 < len(text["text"]) <= limit
+
+
+def pings(message: Json) -> list[str]:
+    """Everyone whom this message would notify."""
+    found = _PING.findall(message.get("text", ""))
+    for node in _nodes(message.get("blocks", [])):
+        if node.get("type") in {"user", "usergroup", "broadcast"}:
+            found.append(json.dumps(node))
+        elif node.get("type") in {"mrkdwn", "markdown"}:
+            found += _PING.findall(node["text"])
+            found += [] if node.get("verbatim") else _BARE_PING.findall(node["text"])
+    return found
+
+
+def shown_text(message: Json) -> str:
+    """What a reader sees: the blocks, or without any, the text."""
+    lines = [
+        "".join(node["text"] for node in _nodes(block) if isinstance(node.get("text"), str))
+        for block in message.get("blocks", [])
+    ]
+    return "\n".join(filter(None, lines)) or str(message.get("text", ""))
+
+
+def _nodes(value: Any) -> Iterator[Json]:
+    if isinstance(value, dict):
+        yield value
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from _nodes(item)

@@ -1,0 +1,97 @@
+"""A strict local Slack: speak in it as a person, and read what the bot replies."""
+
+import asyncio
+import html
+import itertools
+import re
+from collections.abc import Sequence
+from typing import Self
+
+from aiohttp import web
+
+from bot.sandbox.limits import Json
+from bot.sandbox.socket_mode import ACK_SECONDS, RETRY_DELAYS, Delivery, SocketMode
+from bot.sandbox.web_api import APP_TOKEN, BOT_ID, BOT_TOKEN, BOT_USER, TEAM, WebApi
+
+_HOST_NAME = re.compile(r"(?<![\w/@.:-])[a-z\d-]+(?:\.[a-z\d-]+)*\.(?:com|net|org|io)\b")
+
+
+class LocalSlack:
+    def __init__(
+        self,
+        *,
+        ack_seconds: float = ACK_SECONDS,
+        retry_delays: Sequence[float] = RETRY_DELAYS,
+        rate_limits: bool = True,
+    ) -> None:
+        self.socket = SocketMode(ack_seconds, retry_delays)
+        self.api = WebApi(self.publish, rate_limits=rate_limits)
+        self.environment: dict[str, str] = {}
+        """What `opslens serve` needs in order to connect."""
+        self._event_ids = itertools.count(1)
+        app = web.Application()
+        app.router.add_route("*", "/api/{method}", self.api.handle)
+        app.router.add_get("/socket", self.socket.connect)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+
+    async def __aenter__(self) -> Self:
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
+        address = f"127.0.0.1:{self._runner.addresses[0][1]}"
+        self.api.socket_url = f"ws://{address}/socket"
+        self.environment = {
+            "SLACK_API_URL": f"http://{address}/api/",
+            "SLACK_BOT_TOKEN": BOT_TOKEN,
+            "SLACK_APP_TOKEN": APP_TOKEN,
+        }
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.socket.close()
+        await self._runner.cleanup()
+
+    def write(
+        self, typed: str, *, channel: str = "C1", thread_ts: str | None = None, user: str = "U1"
+    ) -> Json:
+        """Add a person's message, encoded as Slack would, without telling the bot."""
+        text = _HOST_NAME.sub(r"<http://\g<0>|\g<0>>", html.escape(typed, quote=False))
+        text = text.replace("@opslens", f"<@{BOT_USER}>")
+        message = self.api.add_message(
+            channel, {"user": user, "text": text, "thread_ts": thread_ts}
+        )
+        return {**message, "channel": channel}
+
+    def mention(
+        self, typed: str, *, channel: str = "C1", thread_ts: str | None = None, user: str = "U1"
+    ) -> Json:
+        """Mention the bot. It arrives twice, under two event ids, and in either order."""
+        message = self.write(f"@opslens {typed}", channel=channel, thread_ts=thread_ts, user=user)
+        kinds = ["app_mention", "message"]
+        for kind in kinds if len(self.api.messages[channel]) % 2 else reversed(kinds):
+            self.publish({**message, "type": kind})
+        return message
+
+    def publish(self, event: Json, first_attempt: int = 0) -> Delivery:
+        payload = {
+            "type": "event_callback",
+            "team_id": TEAM,
+            "api_app_id": "ASANDBOX",
+            "event_id": f"Ev{next(self._event_ids)}",
+            "event": event,
+            "authorizations": [{"team_id": TEAM, "user_id": BOT_USER, "is_bot": True}],
+        }
+        return self.socket.deliver(payload, first_attempt)
+
+    def replies(self, message: Json) -> list[Json]:
+        """The bot's messages in this message's thread."""
+        thread = message.get("thread_ts", message["ts"])
+        everything = self.api.messages[message["channel"]]
+        return [m for m in everything if m.get("bot_id") == BOT_ID and m.get("thread_ts") == thread]
+
+    async def wait_for_replies(
+        self, message: Json, count: int = 1, seconds: float = 60
+    ) -> list[Json]:
+        async with asyncio.timeout(seconds):
+            while len(self.replies(message)) < count:
+                await asyncio.sleep(0.01)
+        return self.replies(message)

@@ -1,0 +1,1 @@
+"""Slack: events into the inbox, and replies out."""

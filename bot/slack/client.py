@@ -1,0 +1,68 @@
+"""The Web API client, and checking the tokens before anything depends on them."""
+
+from collections.abc import AsyncIterator, Awaitable
+from contextlib import asynccontextmanager
+
+import aiohttp
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
+from config.environment import Environment
+from config.errors import SetupError, Unavailable
+from tools.phrases import cause
+
+TIMEOUT = 10
+NETWORK_ERRORS = (aiohttp.ClientError, TimeoutError, OSError)
+
+_WHERE = {
+    "SLACK_BOT_TOKEN": "Copy the xoxb- token from your Slack app's OAuth & Permissions page",
+    "SLACK_APP_TOKEN": "Make an xapp- token with connections:write under Basic Information",
+}
+
+
+class SlackUnavailable(Unavailable):
+    pass
+
+
+def require(name: str, token: str | None) -> str:
+    if not token:
+        raise SetupError(f"{name} is not set. {_WHERE[name]}, and put it in .env.")
+    return token
+
+
+@asynccontextmanager
+async def open_client(env: Environment) -> AsyncIterator[AsyncWebClient]:
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT)) as session:
+        yield AsyncWebClient(
+            token=require("SLACK_BOT_TOKEN", env.slack_bot_token),
+            base_url=(env.slack_api_url or AsyncWebClient.BASE_URL).rstrip("/") + "/",
+            session=session,
+            timeout=TIMEOUT,
+            retry_handlers=[],  # the SDK's own retry after a lost response could post twice
+        )
+
+
+async def checked(name: str, call: Awaitable[AsyncSlackResponse]) -> AsyncSlackResponse:
+    """The first call made with the token `name`."""
+    try:
+        return await call
+    except SlackApiError as error:
+        if is_passing(error):
+            raise SlackUnavailable(f"Slack answered {code(error)}. Try again shortly.") from None
+        raise SetupError(f"Slack refused {name}: {code(error)}. {_WHERE[name]}.") from None
+    except NETWORK_ERRORS as error:
+        remedy = "Check the network and SLACK_API_URL."
+        raise SlackUnavailable(f"Cannot reach Slack: {cause(error)}. {remedy}") from None
+
+
+def code(error: SlackApiError) -> str:
+    data = getattr(error.response, "data", None)
+    said = data.get("error") if isinstance(data, dict) else None
+    return str(said or f"HTTP {getattr(error.response, 'status_code', 'error')}")
+
+
+def is_passing(error: SlackApiError) -> bool:
+    """Trouble on Slack's side, rather than a verdict on the request."""
+    passing = ("ratelimited", "rate_limited", "internal_error", "fatal_error", "request_timeout")
+    return code(error).startswith(("HTTP", "service_unavailable", *passing))

@@ -1,0 +1,1 @@
+"""State in Redis: threads, budgets, the inbox and the audit log."""

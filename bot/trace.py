@@ -1,0 +1,105 @@
+"""One investigation. The same Trace feeds the prompt, the posted record and the audit log.
+
+These types are stored: see docs/state.md before changing one.
+"""
+
+from datetime import UTC, datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field, JsonValue
+from ulid import ULID
+
+from tools.observation import Lead, Observation, Value
+
+Outcome = Literal["answered", "partial", "no_tool", "refused"]
+ReasonerName = Literal["rules", "model"]
+
+QUESTION_LIMIT = 8_000
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class SlackMessage(Value):
+    channel: str
+    ts: str
+    thread_ts: str
+
+
+class Question(Value):
+    id: str = Field(default_factory=lambda: str(ULID()))
+    """Also the trace's id, so that a rerun is recognised."""
+    text: str
+    thread: str
+    user: str = ""
+    asked_at: datetime = Field(default_factory=now)
+    slack: SlackMessage | None = None
+
+
+class Call(Value):
+    tool: str
+    args: dict[str, JsonValue]
+    decision: str = ""
+
+    def __str__(self) -> str:
+        words = [str(v) if k == "check" else f"{k}={v}" for k, v in self.args.items()]
+        return " ".join([self.tool, *words])
+
+    def covers(self, other: "Call | Lead") -> bool:
+        """Whether this call reads what `other` would."""
+        if self.tool != other.tool:
+            return False
+        ours, theirs = self.args, other.args
+        # Beside an id, the other arguments only say where to look for it.
+        keys = ours.keys() & theirs.keys() if "id" in ours and "id" in theirs else {*ours, *theirs}
+        return all(str(ours.get(key)) == str(theirs.get(key)) for key in keys)
+
+
+class Step(Value):
+    id: str
+    call: Call
+    observation: Observation
+    observed_at: datetime
+    calls_left: int
+
+
+class Answer(Value):
+    """What a reasoner would like to say. The supervisor decides whether it is said."""
+
+    text: str
+    evidence: tuple[str, ...] = ()
+    declined: Literal["no_tool", "refused"] | None = None
+    gaps: tuple[str, ...] = ()
+
+
+class Rejection(Value):
+    text: str
+    reason: str
+
+
+class Usage(BaseModel):
+    calls: int = 0
+    model_requests: int = 0
+    tokens: int = 0
+    seconds: float = 0
+
+
+class Trace(BaseModel):
+    question: Question
+    reasoner: ReasonerName
+    steps: list[Step] = []
+    rejected: list[Rejection] = []
+    outcome: Outcome = "partial"
+    answer: str = ""
+    not_checked: list[str] = []
+    notes: list[str] = []
+    """About the investigation itself: the model was down, or nothing could be recorded."""
+    usage: Usage = Field(default_factory=Usage)
+
+    @property
+    def id(self) -> str:
+        return self.question.id
+
+    def has_tried(self, call: Call | Lead) -> bool:
+        return any(step.call.covers(call) for step in self.steps)
