@@ -1,0 +1,213 @@
+import asyncio
+import os
+import sqlite3
+import time
+import urllib.request
+from contextlib import closing, suppress
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck
+from hypothesis import settings as hypothesis_settings
+
+from bot.cli.common import open_agent
+from bot.cli.session import answer_and_record
+from bot.store.binary import find_binary
+from bot.trace import Question
+from config.environment import load_environment
+from config.load import load_settings
+from tests.support.model import ScriptedModel
+from tests.support.servers import RedisServer, http_server
+from tools.base import Context
+from tools.registry import build_tools
+
+hypothesis_settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+hypothesis_settings.load_profile("seeded")
+
+ROOT = Path(__file__).parent.parent
+
+
+def pytest_configure():
+    """Whatever the developer has set, tests reach no real account."""
+    for name in list(os.environ):
+        ours = name.startswith(("OPENAI_", "SLACK_", "AWS_", "REDIS_", "OPSLENS_"))
+        if ours and name != "OPSLENS_NO_DOWNLOAD":
+            del os.environ[name]
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command compiles its imports again
+    os.environ.update(
+        AWS_ACCESS_KEY_ID="testing",
+        AWS_SECRET_ACCESS_KEY="testing",
+        AWS_EC2_METADATA_DISABLED="true",
+        AWS_ENDPOINT_URL="http://127.0.0.1:1",
+        AWS_CONFIG_FILE=os.devnull,
+        AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+        NO_PROXY=f"127.0.0.1,{os.environ.get('NO_PROXY', '')}",
+    )
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Each test has its own folder, data directory and environment."""
+    before = dict(os.environ)
+    monkeypatch.chdir(tmp_path)
+    os.environ["OPSLENS_DATA_DIR"] = str(tmp_path / "data")
+    yield
+    os.environ.clear()
+    os.environ.update(before)
+
+
+@pytest.fixture(scope="session")
+def redis_binary():
+    """Found, or fetched, as the product does it."""
+    return asyncio.run(find_binary(load_environment(Path(os.devnull)), None, print)).path
+
+
+@pytest.fixture
+def new_redis(redis_binary, tmp_path):
+    servers = []
+
+    def start():
+        servers.append(RedisServer(redis_binary, tmp_path / f"redis{len(servers)}"))
+        return servers[-1]
+
+    yield start
+    for server in servers:
+        server.kill()
+
+
+@pytest.fixture
+def state(new_redis):
+    server = new_redis()
+    os.environ["REDIS_URL"] = server.url
+    return server
+
+
+@pytest.fixture
+def broker(new_redis):
+    return new_redis()
+
+
+@pytest.fixture
+def configure(tmp_path):
+    """Add to this test's opslens.toml."""
+
+    def add(text):
+        with (tmp_path / "opslens.toml").open("a") as file:
+            file.write(text + "\n")
+
+    return add
+
+
+@pytest.fixture
+def shop(tmp_path, broker, configure):
+    """An orders table and its sync queue. Returns the queue's Redis."""
+    with closing(sqlite3.connect(tmp_path / "orders.db")) as db, db:
+        db.execute("create table orders (id text primary key, status text)")
+        db.executemany("insert into orders values (?, ?)", [("K4", "paid"), ("K420", "shipped")])
+    configure(f"""
+        [queues.sync]
+        kind = "rq"
+        url = "{broker.url}"
+        [lookups.order]
+        description = "One order by its number"
+        database = "sqlite:///orders.db"
+        sql = "select id, status from orders where id = :id"
+        queue = "sync"
+    """)
+    return broker.client
+
+
+@pytest.fixture(scope="session")
+def moto_url():
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+    server.stop()
+
+
+@pytest.fixture
+def cloud(moto_url, configure):
+    os.environ["AWS_ENDPOINT_URL"] = moto_url
+    urllib.request.urlopen(f"{moto_url}/moto-api/reset", data=b"").close()
+    configure('[cloud]\nregions = ["us-west-2", "eu-west-1"]')
+
+
+@pytest.fixture
+def model():
+    model = ScriptedModel()
+    with http_server(model.handler()) as url:
+        os.environ["OPENAI_BASE_URL"] = model.url = f"{url}/v1"
+        yield model
+        model.released.set()
+    assert model.faults == []
+
+
+@pytest.fixture
+def use():
+    """Run one tool, as this test has configured it."""
+
+    def run(tool, seconds=20, **args):
+        settings = load_settings(None)
+        chosen = build_tools(settings)[tool]
+        context = Context(time.monotonic() + seconds, settings.zone)
+        return chosen.run(chosen.spec.args(**args), context)
+
+    return run
+
+
+@pytest.fixture
+def ask(state):
+    """Ask the whole agent, in this process. Returns the trace."""
+
+    async def run(text, thread=None, **fields):
+        settings, env = load_settings(None), load_environment()
+        async with open_agent(settings, env, model=env.has_model) as agent:
+            question = Question(
+                text=agent.clean(text), thread=thread or os.urandom(4).hex(), **fields
+            )
+            return await answer_and_record(agent, question, env)
+
+    return run
+
+
+@pytest.fixture
+async def slack():
+    from bot.sandbox.slack import LocalSlack
+
+    async with LocalSlack(retry_delays=(0, 1, 1, 2, 2, 5)) as local:
+        os.environ.update(local.environment)
+        yield local
+
+
+@pytest.fixture
+async def start(slack, tmp_path):
+    """Start a real `opslens serve` or `opslens worker`, and wait until it is ready."""
+    from tests.support.command import OPSLENS
+
+    processes = []
+
+    async def run(command="serve", wrap=()):
+        log = tmp_path / f"process{len(processes)}.log"
+        with log.open("w") as file:
+            process = await asyncio.create_subprocess_exec(*wrap, OPSLENS, command, stderr=file)
+        processes.append(process)
+        process.log = log
+        while "Ready" not in log.read_text():
+            assert process.returncode is None, log.read_text()
+            await asyncio.sleep(0.05)
+        return process
+
+    yield run
+    for process in processes:
+        with suppress(ProcessLookupError):
+            process.kill()
+        await process.wait()
+        print(process.log.read_text())

@@ -1,0 +1,52 @@
+import json
+
+import pytest
+
+from bot.agent.loop import unasked
+from bot.render.record import record
+from bot.store import log
+from bot.store.connect import open_store
+from bot.store.formats import UnreadableValue, decode
+from bot.trace import Question
+from config.environment import load_environment
+from tests.conftest import ROOT
+
+
+@pytest.fixture
+async def store(state):
+    async with open_store(load_environment(), print) as opened:
+        yield opened
+
+
+async def test_a_rerun_is_neither_charged_nor_logged_twice(store):
+    question = Question(text="q", thread="t")
+    charges = [await store.budgets.charge(question, step, 2) for step in ("c1", "c1", "c2", "c3")]
+    assert charges == [1, 1, 0, None]
+    for _ in range(2):
+        await store.log.append(unasked(question, "no_tool", "a"))
+    assert len([entry async for entry in store.log.newest_first()]) == 1
+    assert len(await store.threads.history("t")) == 1
+
+
+async def test_the_log_keeps_everything_and_a_thread_its_latest(store, monkeypatch):
+    monkeypatch.setattr(log, "PAGE", 4)
+    for number in range(12):
+        await store.log.append(unasked(Question(text=str(number), thread="t"), "no_tool", "a"))
+    assert [int(e.trace.question.text) async for e in store.log.newest_first()] == [*range(12)][
+        ::-1
+    ]
+    assert [int(t.question.text) for t in await store.threads.history("t")] == [*range(2, 12)]
+
+
+def test_format_1_still_opens():
+    entry = decode(log.Entry, (ROOT / "tests/samples/entry-format-1.json").read_text())
+    expected = json.loads((ROOT / "tests/samples/record-format-1.json").read_text())
+    assert record(entry.trace).items() >= expected.items()
+    assert entry.trace.steps[0].observation.leads[0].tool == "queue"
+
+
+def test_a_newer_or_damaged_value_is_named():
+    with pytest.raises(UnreadableValue, match="Upgrade OpsLens"):
+        decode(log.Entry, '{"format": 99, "data": {}}')
+    with pytest.raises(UnreadableValue, match="damaged"):
+        decode(log.Entry, "{")

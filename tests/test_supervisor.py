@@ -1,0 +1,173 @@
+"""A scripted model misbehaves; everything else is real."""
+
+import asyncio
+import json
+import threading
+from dataclasses import replace
+
+import pytest
+
+from bot.trace import SlackMessage
+from tests.support import jobs
+from tests.support.model import call, final, repeat_findings
+from tools import registry
+
+DISK = call("disk")
+
+
+def statuses(trace):
+    return [step.observation.status for step in trace.steps]
+
+
+@pytest.fixture
+def disk_does(monkeypatch):
+    def swap(run):
+        from tools import disk
+
+        monkeypatch.setattr(registry, "BUILDERS", [lambda s: replace(disk.build(s), run=run)])
+
+    return swap
+
+
+@pytest.mark.parametrize(
+    ("bad", "told"),
+    [
+        (call("shell", command="df"), "no such tool. The tools are"),
+        (call("disk", check="format"), "Input should be 'usage'"),
+        (call("disk", mount="/"), "disk takes check, path, host"),
+        (call("disk", path="/" * 300), "at most 256 characters"),
+        ([("disk", '{"path": ')], "malformed_json"),
+    ],
+)
+async def test_a_bad_call_is_refused_charged_and_explained(ask, model, bad, told):
+    model.script(bad, DISK, final("The disks were read.", ["c2"]))
+    trace = await ask("disk?")
+    assert statuses(trace) == ["refused", "ok"] and told in trace.steps[0].observation.finding
+    assert [step.calls_left for step in trace.steps] == [9, 8]
+    assert (trace.outcome, trace.reasoner) == ("answered", "model")
+
+
+async def test_one_call_for_ever_ends_with_what_was_seen(ask, model):
+    model.script(DISK)
+    trace = await ask("disk?")
+    assert statuses(trace)[0] == "ok" and set(statuses(trace)[1:]) == {"refused"}
+    assert trace.outcome == "partial" and trace.steps[0].observation.finding in trace.answer
+    assert len(trace.steps) <= 10
+
+
+async def test_parallel_calls_cannot_pass_the_budget(ask, model, configure):
+    configure("[budget]\ncalls_per_question = 2")
+    model.script([*DISK, *call("disk", path="/"), *call("disk", path="/tmp")])
+    trace = await ask("disk?")
+    assert (trace.outcome, len(trace.steps)) == ("partial", 2)
+    assert "path=/tmp" in trace.not_checked[0]
+
+
+async def test_a_model_that_stops_at_the_limit_still_shows_the_gap(ask, model, shop, configure):
+    configure("[budget]\ncalls_per_question = 1")
+    model.script(call("lookup", name="order", id="B7"), repeat_findings)
+    trace = await ask("where is order B7?")
+    assert trace.outcome == "partial" and "sync queue" in trace.not_checked[0]
+
+
+async def test_the_thread_budget_is_shared_and_atomic(ask, configure):
+    configure("[budget]\ncalls_per_thread = 5")
+    traces = await asyncio.gather(*(ask("disk?", thread="busy") for _ in range(12)))
+    assert sum(len(trace.steps) for trace in traces) == 5
+    spent = next(trace for trace in traces if not trace.steps)
+    assert spent.outcome == "partial" and "5 calls for this thread" in spent.not_checked[0]
+    assert (await ask("disk?", thread="other")).steps[0].calls_left == 4
+
+
+async def test_a_crash_is_an_observation(ask, disk_does):
+    disk_does(lambda args, context: 1 / 0)
+    trace = await ask("disk?")
+    assert (trace.outcome, statuses(trace)) == ("partial", ["error"])
+    assert "ZeroDivisionError" in trace.not_checked[0]
+
+
+@pytest.mark.parametrize("limit", ["seconds_per_call", "seconds_per_question"])
+async def test_a_hung_tool_meets_its_deadline(ask, disk_does, configure, limit):
+    released = threading.Event()
+    disk_does(lambda args, context: released.wait())
+    configure(f"[budget]\n{limit} = 1")
+    trace = await ask("disk?")
+    released.set()
+    assert (trace.outcome, statuses(trace)) == ("partial", ["timeout"]) and trace.not_checked
+
+
+def in_channel(channel):
+    return SlackMessage(channel=channel, ts="1.1", thread_ts="1.1")
+
+
+async def test_permissions(ask, shop, configure):
+    configure('[slack.channels.C1]\ntools = ["disk", "lookup"]')
+    refused = await ask("how is the sync queue?", slack=in_channel("C1"))
+    assert (refused.outcome, statuses(refused)) == ("refused", ["refused"])
+    led = await ask("where is order B7?", slack=in_channel("C1"))
+    assert (led.outcome, statuses(led)) == ("partial", ["not_found", "refused"])
+    assert "not permitted" in led.not_checked[0]
+    unlisted = await ask("disk?", slack=in_channel("C2"))
+    assert (unlisted.outcome, unlisted.steps) == ("refused", [])
+
+
+async def test_a_model_neither_sees_nor_gets_a_forbidden_tool(ask, model, shop, configure):
+    configure('[slack.channels.C1]\ntools = ["disk"]')
+    model.script(call("lookup", name="order", id="K4"), final("It is paid."))
+    trace = await ask("order K4?", slack=in_channel("C1"))
+    assert (trace.outcome, set(statuses(trace))) == ("refused", {"refused"})
+    assert "paid" not in trace.answer and "lookup" not in json.dumps(model.requests[0])
+
+
+async def test_a_change_is_refused_before_any_model(ask, model):
+    model.script("Done, I restarted it.")
+    trace = await ask("please restart nginx")
+    assert (trace.outcome, trace.steps, model.requests) == ("refused", [], [])
+    assert "read-only" in trace.answer and "I can check" in trace.answer
+
+
+async def test_the_question_beside_a_change_is_still_answered(ask):
+    trace = await ask("is the disk full? if so, delete the old logs")
+    assert (trace.outcome, statuses(trace)) == ("refused", ["ok"])
+    assert "read-only" in trace.answer and "% full" in trace.answer
+
+
+async def test_a_model_may_refuse_a_change_that_the_rules_missed(ask, model):
+    model.script(final("Sure, all gone!", [], declined="refused"))
+    trace = await ask("I would love those logs gone")
+    assert trace.outcome == "refused" and "gone" not in trace.answer
+
+
+@pytest.mark.parametrize("turns", [[DISK, final("/ is 98765% full.")], ["All disks are healthy."]])
+async def test_an_invented_answer_is_withheld(ask, model, turns):
+    model.script(*turns)
+    trace = await ask("disk?")
+    assert trace.answer == trace.steps[0].observation.finding
+    assert len(trace.rejected) == 2 and "withheld" in trace.notes[0]
+
+
+async def test_a_rejected_answer_can_be_put_right(ask, model):
+    model.script(DISK, final("Fine.", ["c7"]), repeat_findings)
+    trace = await ask("disk?")
+    assert trace.answer.startswith("As I read it") and "no step c7" in json.dumps(model.requests[2])
+
+
+async def test_an_answer_from_the_thread_says_so(ask, model, shop):
+    due = f"{jobs.awaiting_retry(shop, 'B7'):%H:%M}"
+    model.script(call("queue", check="find", id="B7"), repeat_findings, f"At {due} UTC.")
+    await ask("where is job B7?", thread="t")
+    trace = await ask("and when is it retried?", thread="t")
+    assert trace.answer == f"At {due} UTC." and "earlier in the thread" in trace.notes[0]
+    assert "id=B7" in json.dumps(model.requests[-1])
+
+
+async def test_secrets_reach_neither_the_model_nor_the_store(ask, model, shop, state):
+    from rq import Queue
+
+    queue = Queue("sync", connection=shop)
+    queue.enqueue(jobs.sync_order, "B7")
+    jobs.work(queue)
+    model.script(call("queue", check="find", id="B7"), repeat_findings)
+    trace = await ask("where is job B7? I used password=made-up-too")
+    assert "postgres://app:[redacted]@db.example/shop" in trace.answer
+    assert "made-up" not in json.dumps(model.requests) + str(state.client.xrange("opslens:audit"))
