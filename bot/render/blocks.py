@@ -72,7 +72,8 @@ def _step(step: Step, zone: tzinfo, width: int) -> Json:
 
 
 def _paragraph(*elements: Json) -> Json:
-    return {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": elements}]}
+    section = {"type": "rich_text_section", "elements": list(elements)}
+    return {"type": "rich_text", "elements": [section]}
 
 
 def _text(text: str, **style: bool) -> Json:

@@ -17,7 +17,7 @@ def _any_of(phrases: Iterable[str]) -> str:
 
 _OPENER = _any_of({*english.QUESTION_WORDS, *english.CHANGE_VERBS, *english.POLITE} - {"and"})
 _BREAK = re.compile(
-    rf"[?!;\n]+|\.\s+(?<!\bno\. )|\s[-\u2013\u2014]\s"
+    rf"\n|[?!;]+(?=\s|$)|\?(?=[a-z]+\s)|\.\s+(?<!\bno\. )|\s[-\u2013\u2014]\s"
     rf"|(?:[,:]|\s(?:and|but|then|also|plus|so)\b)\s(?={_OPENER}(?![\w'-])\s*\w)",
     re.IGNORECASE,
 )

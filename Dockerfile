@@ -1,0 +1,23 @@
+# Untested: this image has never been built.
+FROM python:3.13-slim
+
+RUN apt-get update \
+ && apt-get install --yes --no-install-recommends redis-server \
+ && rm -rf /var/lib/apt/lists/* \
+ && useradd --uid 10001 --create-home opslens \
+ && install --directory --owner opslens --mode 700 /data
+
+COPY requirements.txt /src/
+RUN pip install --no-cache-dir --requirement /src/requirements.txt
+COPY pyproject.toml README.md LICENSE /src/
+COPY bot /src/bot
+COPY tools /src/tools
+COPY config /src/config
+RUN pip install --no-cache-dir --no-deps /src
+
+ENV OPSLENS_DATA_DIR=/data OPSLENS_NO_DOWNLOAD=1
+USER 10001
+WORKDIR /home/opslens
+VOLUME /data
+ENTRYPOINT ["opslens"]
+CMD ["serve"]
