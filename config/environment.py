@@ -7,7 +7,7 @@ from pathlib import Path
 
 from config.errors import SetupError
 from config.files import read_text
-from config.settings import check_url
+from config.table import check_url
 
 
 @dataclass(frozen=True)

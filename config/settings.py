@@ -1,38 +1,24 @@
 """The shape of `opslens.toml`."""
 
 import re
-from pathlib import Path
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
-    ConfigDict,
     Field,
-    ValidationInfo,
     field_validator,
     model_validator,
 )
 
+from config.hosts import Disk, Host, Prometheus, Service
+from config.lookups import Lookup
+from config.queues import Queue
+from config.table import LocalPath, Table, Text
+
 ToolName = Literal["disk", "service", "cloud", "queue", "lookup", "docs", "calculate"]
 
 REGION = r"[a-z]{2}(?:-gov|-iso[a-z]?)?-(?:north|south|east|west|central){1,2}-\d"
-
-
-def check_url(url: str, *schemes: str) -> str:
-    """Raise ValueError unless `url` has one of `schemes`. Never repeats it: it may be a secret."""
-    try:
-        parts = urlsplit(url)
-        parts.port  # noqa: B018 - parsed on access
-    except ValueError:
-        raise ValueError("is not a valid URL; check its host and port") from None
-    if parts.scheme not in schemes:
-        raise ValueError("must start with " + " or ".join(f"{s}://" for s in schemes))
-    if not (parts.path if parts.scheme == "unix" else parts.hostname):
-        raise ValueError("names no host")
-    return url
 
 
 def _region(name: str) -> str:
@@ -41,13 +27,13 @@ def _region(name: str) -> str:
     return name
 
 
-Text = Annotated[str, Field(min_length=1)]
-HttpUrl = Annotated[str, AfterValidator(lambda url: check_url(url, "http", "https"))]
-RedisUrl = Annotated[str, AfterValidator(lambda url: check_url(url, "redis", "rediss", "unix"))]
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+def _pattern(pattern: str) -> str:
+    try:
+        if re.fullmatch(pattern, ""):
+            raise ValueError(f"{pattern!r} matches empty text, so it would mask everywhere")
+    except re.error as error:
+        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from None
+    return pattern
 
 
 class Model(Table):
@@ -80,55 +66,16 @@ class Slack(Table):
         return channels
 
 
-class Disk(Table):
-    warn_percent: float = Field(80, ge=0, le=100)
-
-
-class Service(Table):
-    unit: Text | None = None
-    process: Text | None = None
-    url: HttpUrl | None = None
-
-
 class Cloud(Table):
     regions: tuple[Annotated[str, AfterValidator(_region)], ...] = ()
 
 
-class Queue(Table):
-    kind: Literal["rq"] = "rq"
-    url: RedisUrl
-    name: Text | None = None
-    prefix: Text | None = None
+class Docs(Table):
+    paths: tuple[LocalPath, ...] = ()
 
 
-class Lookup(Table):
-    description: str = ""
-    database: Text
-    sql: Text
-    queue: Text | None = None
-
-    @field_validator("database")
-    @classmethod
-    def _known_database(cls, url: str, info: ValidationInfo) -> str:
-        scheme, _, rest = url.partition("://")
-        backend = scheme.partition("+")[0]
-        if backend not in {"sqlite", "postgresql", "postgres", "mysql", "mariadb"}:
-            raise ValueError("must start with sqlite:///, postgresql:// or mysql://")
-        if backend != "sqlite":
-            return url
-        if not rest.startswith("/") or rest == "/":
-            raise ValueError("must name a file, as in sqlite:///orders.db")
-        folder = Path(info.context["folder"]) if info.context else Path.cwd()
-        return f"sqlite:///{folder / Path(rest[1:]).expanduser()}"
-
-    @field_validator("sql")
-    @classmethod
-    def _binds_id(cls, sql: str) -> str:
-        if re.search(r"""['"]%?:id%?['"]""", sql):
-            raise ValueError("must not put :id in quotes; it is a bound parameter")
-        if not re.search(r"(?<![:\w]):id\b", sql):
-            raise ValueError("must use the parameter :id, as in: where id = :id")
-        return sql
+class Redact(Table):
+    patterns: tuple[Annotated[Text, AfterValidator(_pattern)], ...] = ()
 
 
 class Settings(Table):
@@ -139,9 +86,13 @@ class Settings(Table):
     slack: Slack = Slack()
     disk: Disk = Disk()
     services: dict[str, Service] = {}
+    hosts: dict[str, Host] = {}
+    prometheus: Prometheus | None = None
     cloud: Cloud | None = None
     queues: dict[str, Queue] = {}
     lookups: dict[str, Lookup] = {}
+    docs: Docs = Docs()
+    redact: Redact = Redact()
 
     @property
     def zone(self) -> ZoneInfo:

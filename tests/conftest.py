@@ -154,10 +154,10 @@ def model():
 def use():
     """Run one tool, as this test has configured it."""
 
-    def run(tool, seconds=20, **args):
+    def run(tool, seconds=20, earlier=None, shared=False, **args):
         settings = load_settings(None)
         chosen = build_tools(settings)[tool]
-        context = Context(time.monotonic() + seconds, settings.zone)
+        context = Context(time.monotonic() + seconds, settings.zone, earlier or {}, shared)
         return chosen.run(chosen.spec.args(**args), context)
 
     return run

@@ -12,8 +12,8 @@ from tests.support import jobs
 from tests.support.servers import free_port, silent_port
 from tools.base import Context
 from tools.queue import rq
-from tools.queue.broker import Broker
 from tools.queue.payloads import Wanted
+from tools.redis_reader import RedisReader
 
 
 @pytest.fixture
@@ -106,7 +106,7 @@ def test_a_dead_or_silent_broker(use, configure):
 
 def test_the_connection_cannot_write(broker):
     with pytest.raises(PermissionError):
-        Broker(broker.url, Context(time.monotonic() + 5)).read("SET", "a", "b")
+        RedisReader(broker.url, rq.COMMANDS, Context(time.monotonic() + 5)).read("SET", "a", "b")
     assert broker.dump() == {}
 
 

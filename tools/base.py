@@ -1,8 +1,8 @@
 """What a tool is: a description that reasoners may see, and a function that they may not."""
 
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from typing import Annotated, Any
 
@@ -29,6 +29,10 @@ class Context:
     deadline: float
     """On the monotonic clock. A tool should return what it has by then."""
     zone: tzinfo = UTC
+    earlier: Mapping[str, Sequence[tuple[datetime, float]]] = field(default_factory=dict)
+    """The tool's own `readings` from the last week, oldest first, if its spec `remembers`."""
+    shared: bool = False
+    """The answer goes to a channel, not to the terminal of someone with a login here."""
 
     @property
     def seconds_left(self) -> float:
@@ -56,6 +60,7 @@ class Spec:
     intents: tuple[Intent, ...]
     names: tuple[Name, ...] = ()
     shapes: tuple[Shape, ...] = ()
+    remembers: bool = False
 
 
 @dataclass(frozen=True)

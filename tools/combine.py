@@ -38,4 +38,5 @@ def combine(parts: Sequence[Observation], source: str = "") -> Observation:
         facts=tuple(fact for part in parts for fact in part.facts),
         leads=tuple(lead for part in parts for lead in part.leads),
         gaps=gaps,
+        readings={key: value for part in parts for key, value in part.readings.items()},
     )

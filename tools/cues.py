@@ -30,6 +30,8 @@ class Shape:
     kind: str
     pattern: str
     weight: Weight = Weight.LOOSE
+    whole: bool = False
+    """The value may hold spaces and commas. Otherwise those separate a list of values."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,9 @@ class Intent:
     needs: tuple[str, ...] = ()
     """Arguments without which the call cannot be made."""
 
+
+# A slot of this kind is filled with the clause itself, as for a search.
+CLAUSE = "clause"
 
 # Kinds that say where to look. They hold for the rest of a question, and for its follow-ups.
 SCOPES = frozenset({"host", "region"})

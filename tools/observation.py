@@ -51,11 +51,22 @@ class Observation(Value):
     caveat: Caveat | None = None
     shown: int | None = None
     total: int | None = None
+    readings: dict[str, float] = {}
+    """Figures to hand back to this tool later, in `Context.earlier`, so that it can give a rate."""
 
     @property
     def failed(self) -> bool:
         """Nothing was learned. `not_found` is a result, not a failure."""
         return self.status not in {"ok", "partial", "not_found"}
+
+
+class CheckFailed(Exception):
+    """Raised by a source that cannot be read. The tool turns it into a `failure`."""
+
+    def __init__(self, status: Failure, cause: str, remedy: str = "") -> None:
+        super().__init__(cause)
+        self.status: Failure = status
+        self.remedy = remedy
 
 
 def failure(

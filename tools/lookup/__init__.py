@@ -3,7 +3,8 @@
 import re
 from functools import partial
 
-from config.settings import Lookup, Settings
+from config.lookups import Lookup
+from config.settings import Settings
 from tools.base import Arg, Args, Context, Spec, Tool
 from tools.cues import ID_SHAPES, Intent, Name, id_after, words
 from tools.lookup.records import LookupFailed, Records

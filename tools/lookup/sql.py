@@ -8,7 +8,7 @@ from pathlib import Path
 from sqlalchemy import Engine, NullPool, create_engine, make_url, text
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
-from config.settings import Lookup
+from config.lookups import Lookup
 from tools.base import Context
 from tools.lookup.records import LookupFailed, Records, Scalar
 from tools.phrases import cause

@@ -6,7 +6,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from config.settings import Queue, Settings
+from config.queues import Queue
+from config.settings import Settings
 from tools.base import Arg, Args, Context, Spec, Tool
 from tools.combine import combine, in_parallel
 from tools.cues import ID_SHAPES, Intent, Name, Shape, Weight, id_after, words
@@ -94,14 +95,14 @@ def run(queues: dict[str, Queue], args: QueueArgs, context: Context) -> Observat
 def _read(key: str, settings: Queue, wanted: str | None, context: Context) -> Observation:
     from redis import exceptions
 
-    from tools.queue.broker import Broker
-    from tools.queue.rq import RQ
+    from tools.queue.rq import COMMANDS, RQ
+    from tools.redis_reader import RedisReader
 
     name = settings.name or key
     source = f"{RQ.label} queue {name}"
     what = f"the {key} queue"
     try:
-        with closing(Broker(settings.url, context)) as broker:
+        with closing(RedisReader(settings.url, COMMANDS, context)) as broker:
             queue = RQ(broker, name, settings.prefix)
             if wanted is None:
                 return findings.of_overview(key, source, queue.overview(), context)

@@ -8,8 +8,15 @@ from datetime import UTC, datetime, timedelta
 
 from tools.base import Context
 from tools.queue.base import Job, NoSuchQueue, Overview, Search, State
-from tools.queue.broker import Broker
 from tools.queue.payloads import Wanted, inflate
+from tools.redis_reader import RedisReader
+
+COMMANDS = frozenset(
+    {
+        *("TIME", "EXISTS", "LLEN", "LINDEX", "LRANGE", "HGET", "HMGET"),
+        *("SISMEMBER", "SRANDMEMBER", "ZCARD", "ZCOUNT", "ZRANGE", "XREVRANGE"),
+    }
+)
 
 PAGE = 200
 SCAN_LIMIT = 5_000  # for each place where a job can be
@@ -32,7 +39,7 @@ _UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 class RQ:
     label = "RQ"
 
-    def __init__(self, broker: Broker, name: str, prefix: str | None) -> None:
+    def __init__(self, broker: RedisReader, name: str, prefix: str | None) -> None:
         self._broker = broker
         self._name = name
         self._prefix = (prefix or "rq").rstrip(":")

@@ -2,7 +2,8 @@
 
 import re
 
-from config.settings import Service, Settings
+from config.hosts import Service
+from config.settings import Settings
 from tools.base import Context
 from tools.hosts.base import Host, NoSystemd
 from tools.observation import Lead, Observation, Status, failure

@@ -11,7 +11,7 @@ from bot.reasoners.rules.reading import Mention, Reading, Vocabulary, as_context
 from bot.reasoners.rules.text import asks_for_change, clauses
 from bot.trace import Call, Trace
 from tools.base import Spec
-from tools.cues import SCOPES, Intent, Weight
+from tools.cues import CLAUSE, SCOPES, Intent, Weight
 from tools.phrases import clip
 
 CUE, HINT, ENOUGH = 3, 1, 3
@@ -126,6 +126,9 @@ def _fill(
     slots: dict[str, list[Mention]] = {}
     taken: set[int] = set()
     for slot, kind in intent.slots.items():
+        if kind == CLAUSE:
+            slots[slot] = [Mention(kind, clip(reading.text, 250), 0)]
+            continue
         here = [m for m in reading.mentions if m.kind == kind and not m.at & taken]
         here = [m for m in here if not m.at & used] or here
         surest = min(max((m.weight for m in here), default=0), Weight.LIKELY)

@@ -102,7 +102,7 @@ class Reading:
         for match in re.finditer(shape.pattern, self.text, re.IGNORECASE):
             quoted = self.text[match.start(1) - 1 : match.start(1)] in set("\"'`")
             items = [(match[1], *match.span(1))]
-            if (not quoted and re.search(r"[\s,]", match[1])) or match[1].startswith("#"):
+            if not (quoted or shape.whole) and re.search(r"[\s,#]", match[1]):
                 items = [(m[0], *m.span()) for m in _ITEM.finditer(self.text, *match.span(1))]
             for value, start, end in items:
                 if quoted or not self._vocabulary.is_plain(value):

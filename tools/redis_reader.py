@@ -1,6 +1,6 @@
-"""A connection to someone's production Redis that can send only the commands listed here."""
+"""A connection to someone's production Redis that can send only the commands it is given."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
@@ -10,18 +10,12 @@ from redis.retry import Retry
 
 from tools.base import Context
 
-ALLOWED = frozenset(
-    {
-        *("TIME", "EXISTS", "LLEN", "LINDEX", "LRANGE", "HGET", "HMGET"),
-        *("SISMEMBER", "SRANDMEMBER", "ZCARD", "ZCOUNT", "ZRANGE", "XREVRANGE"),
-    }
-)
-
 Command = Sequence[str | bytes | int | float]
 
 
-class Broker:
-    def __init__(self, url: str, context: Context) -> None:
+class RedisReader:
+    def __init__(self, url: str, allowed: Collection[str], context: Context) -> None:
+        self._allowed = allowed
         seconds = min(context.seconds_left * 0.8, 5)
         self._redis = Redis.from_url(
             url,
@@ -43,7 +37,7 @@ class Broker:
         """One round trip. No MULTI: a read-only ACL refuses it."""
         pipeline = self._redis.pipeline(transaction=False)
         for command in commands:
-            if command[0] not in ALLOWED:
+            if command[0] not in self._allowed:
                 raise PermissionError(f"{command[0]!r} is not on the read-only list")
             pipeline.execute_command(*command)  # type: ignore[no-untyped-call]
         return list(pipeline.execute())

@@ -1,0 +1,1 @@
+"""Speed and memory. Run each with `uv run python -m benchmarks.NAME`."""

@@ -1,0 +1,58 @@
+"""`[disk]`, `[services.NAME]`, `[hosts.NAME]` and `[prometheus]`."""
+
+import re
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from config.table import HttpUrl, LocalPath, Table, Text
+
+
+def _address(address: str) -> str:
+    match = re.fullmatch(r"(?:[\w.-]+|\[[\da-fA-F:]+\]):(\d{1,5})", address)
+    if not match or not 0 < int(match[1]) < 65536:
+        raise ValueError("must be host:port, as in db.internal:5432")
+    return address
+
+
+def _destination(destination: str) -> str:
+    if not re.fullmatch(
+        r"(?:ssh://)?(?:\w[\w.-]*@)?(?:\w[\w.-]*|\[[\da-fA-F:]+\])(?::\d+)?", destination
+    ):
+        raise ValueError("must be user@host, or user@host:port")
+    return destination
+
+
+class Disk(Table):
+    warn_percent: float = Field(80, ge=0, le=100)
+    paths: tuple[LocalPath, ...] | None = None
+
+
+class Service(Table):
+    unit: Text | None = None
+    process: Text | None = None
+    url: HttpUrl | None = None
+    address: Annotated[str, AfterValidator(_address)] | None = None
+    tls: bool = False
+    log: LocalPath | None = None
+    hosts: tuple[Text, ...] = ()
+    aliases: tuple[Text, ...] = ()
+
+
+class Host(Table):
+    node_exporter: HttpUrl | None = None
+    ssh: Annotated[str, AfterValidator(_destination)] | None = None
+    identity_file: LocalPath | None = None
+    known_hosts: LocalPath | None = None
+    groups: tuple[Text, ...] = ()
+
+    @model_validator(mode="after")
+    def _one_backend(self) -> Self:
+        if (self.node_exporter is None) == (self.ssh is None):
+            raise ValueError("needs either node_exporter or ssh, and not both")
+        return self
+
+
+class Prometheus(Table):
+    url: HttpUrl
+    headers: dict[str, str] = {}

@@ -1,0 +1,68 @@
+"""GET, the only HTTP that a tool can speak. Redirects are never followed."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from urllib.parse import unquote, urlsplit
+
+from tools.observation import CheckFailed
+from tools.phrases import cause, size
+
+
+@dataclass(frozen=True)
+class Response:
+    status: int
+    content_type: str
+    body: bytes
+
+    def checked(self) -> "Response":
+        """Raise CheckFailed unless the status is a success."""
+        if 200 <= self.status < 300:
+            return self
+        note = ", a redirect, which was not followed" if 300 <= self.status < 400 else ""
+        denied = self.status in {401, 403}
+        raise CheckFailed("denied" if denied else "error", f"it answered HTTP {self.status}{note}")
+
+
+def shown(url: str) -> str:
+    """Without its login and query, which may hold secrets."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
+def get(
+    url: str, seconds: float, *, limit: int, headers: Mapping[str, str] | None = None
+) -> Response:
+    """Raises CheckFailed. With a `limit` of 0 the body is not read; past any other, it fails."""
+    import urllib3
+
+    deadline = time.monotonic() + seconds
+    parts = urlsplit(url)
+    login = unquote(f"{parts.username}:{parts.password or ''}") if parts.username else None
+    ours = urllib3.make_headers(user_agent="OpsLens", basic_auth=login)
+    body = bytearray()
+    try:
+        with urllib3.PoolManager() as pool:
+            response = pool.request(
+                "GET",
+                url,
+                headers={**ours, **(headers or {})},
+                retries=False,
+                redirect=False,
+                preload_content=False,
+                timeout=urllib3.Timeout(total=seconds),
+            )
+            with response:
+                # The timeout is for each read, so a trickle needs the deadline.
+                while limit and (chunk := response.read1(65536)):
+                    body += chunk
+                    if len(body) > limit:
+                        raise CheckFailed("error", f"its reply is over {size(limit)}")
+                    if time.monotonic() > deadline:
+                        raise CheckFailed("timeout", f"timed out after {seconds:.1f} s")
+    except urllib3.exceptions.HTTPError as error:
+        reason = error.__cause__ or error
+        if isinstance(reason, TimeoutError):
+            raise CheckFailed("timeout", f"timed out after {seconds:.1f} s") from None
+        raise CheckFailed("error", cause(reason)) from None
+    return Response(response.status, response.headers.get("Content-Type", ""), bytes(body))
