@@ -5,22 +5,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from tools.base import Context
-from tools.observation import Failure
+from tools.observation import CheckFailed
 from tools.phrases import cause
 
 ALLOWED = {
     "ec2": {"DescribeInstances", "DescribeInstanceStatus"},
     "rds": {"DescribeDBInstances"},
     "cloudwatch": {"GetMetricData"},
+    "sqs": {"GetQueueAttributes", "GetQueueUrl"},
 }
 _DENIED = ("AccessDenied", "Unauthorized", "AuthFailure", "OptIn", "InvalidClientToken", "Expired")
-
-
-class CloudFailed(Exception):
-    def __init__(self, status: Failure, cause: str, remedy: str) -> None:
-        super().__init__(cause)
-        self.status = status
-        self.remedy = remedy
 
 
 class Aws:
@@ -73,14 +67,14 @@ class Region:
         self.context = context
 
     def items(self, service: str, operation: str, path: str, **params: Any) -> Iterator[Any]:
-        """What the JMESPath `path` selects, from every page. Raises CloudFailed."""
+        """What the JMESPath `path` selects, from every page. Raises CheckFailed."""
         from botocore.exceptions import BotoCoreError, ClientError
 
         try:
             paginator = self._aws.client(service, self.name).get_paginator(operation)
             for item in paginator.paginate(**params).search(path):
                 if self.context.expired:
-                    raise CloudFailed("timeout", "the listing did not finish in time", "")
+                    raise CheckFailed("timeout", "the listing did not finish in time", "")
                 if item is not None:
                     yield item
         except (BotoCoreError, ClientError) as error:
@@ -93,7 +87,7 @@ def _only_allowed(model: Any, **_: Any) -> None:
         raise PermissionError(f"{service}:{model.name} is not on the read-only list")
 
 
-def explain(error: Exception) -> CloudFailed:
+def explain(error: Exception) -> CheckFailed:
     from botocore import exceptions
 
     if isinstance(error, exceptions.ClientError):
@@ -101,11 +95,11 @@ def explain(error: Exception) -> CloudFailed:
         said = f"AWS answered {code} to {error.operation_name}"
         if code.startswith(_DENIED):
             remedy = "Check the credentials, their policy, and that the region is enabled."
-            return CloudFailed("denied", said, remedy)
-        return CloudFailed("error", said, "Try again shortly.")
+            return CheckFailed("denied", said, remedy)
+        return CheckFailed("error", said, "Try again shortly.")
     if isinstance(error, exceptions.NoCredentialsError):
         remedy = "Set AWS_PROFILE or AWS_ACCESS_KEY_ID, or give this machine a role."
-        return CloudFailed("denied", "no AWS credentials were found", remedy)
+        return CheckFailed("denied", "no AWS credentials were found", remedy)
     slow = isinstance(error, exceptions.ConnectTimeoutError | exceptions.ReadTimeoutError)
     remedy = "Check the network, AWS_ENDPOINT_URL and the AWS profile."
-    return CloudFailed("timeout" if slow else "error", cause(error), remedy)
+    return CheckFailed("timeout" if slow else "error", cause(error), remedy)

@@ -7,10 +7,10 @@ from datetime import UTC, datetime, timedelta
 
 from tools.base import Context
 from tools.cloud.base import Check, Kind, Resource
-from tools.cloud.client import CloudFailed, Region
+from tools.cloud.client import Region
 from tools.cloud.inventory import NAMED, SHOWN
 from tools.cloud.kinds import KINDS, Listing
-from tools.observation import Observation, facts
+from tools.observation import CheckFailed, Observation, facts
 from tools.phrases import count, series
 
 MEASURED = 100  # CloudWatch bills each metric read, and EC2 takes 100 ids at a time
@@ -81,11 +81,11 @@ def _measure(kind: Kind, region: Region, group: Sequence[_Health]) -> list[str]:
         checks = kind.checks(region, resources) if kind.checks else {}
         for reading in group:
             reading.check = checks.get(reading.resource.id)
-    except CloudFailed as error:
+    except CheckFailed as error:
         gaps.append(f"status checks of {names}: {error}")
     try:
         _read_cpu(kind, region, group)
-    except CloudFailed as error:
+    except CheckFailed as error:
         return [*gaps, f"CPU of {names}: {error}"]
     if silent := [reading.resource.id for reading in group if reading.cpu is None]:
         gaps.append(f"CPU of {series(silent, 3)}: CloudWatch has no reading from the last hour")

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from tools.cloud.base import Kind, Resource
-from tools.cloud.client import CloudFailed, Region
+from tools.cloud.client import Region
 from tools.cloud.ec2 import EC2
 from tools.cloud.rds import RDS
+from tools.observation import CheckFailed
 from tools.phrases import series
 from tools.threads import in_background
 
@@ -23,7 +24,7 @@ class Listing:
     found: list[Resource] = field(default_factory=list)
     read: list[tuple[str, str]] = field(default_factory=list)
     """The kinds and regions that were listed in full."""
-    failed: dict[str, CloudFailed] = field(default_factory=dict)
+    failed: dict[str, CheckFailed] = field(default_factory=dict)
 
     @property
     def gaps(self) -> list[str]:
@@ -43,14 +44,14 @@ def list_resources(regions: Sequence[Region], kind: str | None, wanted: str | No
     for (each, region), read in reads.items():
         try:
             if not read.done():
-                raise CloudFailed("timeout", "no answer in time", "Check the network.")
+                raise CheckFailed("timeout", "no answer in time", "Check the network.")
             listing.found += [
                 resource
                 for resource in read.result()
                 if (resource.is_called(wanted) if wanted else kind != DATABASE or resource.database)
             ]
             listing.read.append((each.name, region.name))
-        except CloudFailed as error:
+        except CheckFailed as error:
             listing.failed[f"{each.name.upper()} in {region.name}"] = error
     # What is broken comes first; what was terminated, and is listed for an hour more, last.
     listing.found.sort(key=lambda r: (r.state == "terminated", r.serving, r.name or r.id))
