@@ -1,131 +1,130 @@
-"""`cloud`: what runs in AWS, and how it is doing."""
+"""`cloud`: what runs in AWS, how it is doing, and what has changed."""
 
+from collections.abc import Sequence
+from concurrent.futures import wait
+from contextlib import suppress
 from functools import partial
-from typing import Literal
 
-from pydantic import Field
-
-from config.settings import REGION, Settings
-from tools.base import Arg, Args, Context, Spec, Tool
-from tools.cloud.client import Aws, Region, explain
+from config.settings import Settings
+from tools.base import Context, Spec, Tool
+from tools.cloud import cues
+from tools.cloud.alarms import alarms
+from tools.cloud.allowlist import iam_policy
+from tools.cloud.args import CloudArgs
+from tools.cloud.changes import changes
+from tools.cloud.client import Aws, Region, explained
 from tools.cloud.health import health
-from tools.cloud.inventory import HEALTH_WORDS, inventory
-from tools.cloud.kinds import DATABASE, KINDS, Listing, list_resources
-from tools.cues import Intent, Name, Shape, Weight, words
-from tools.observation import Observation, failure
+from tools.cloud.inventory import inventory
+from tools.cloud.kinds import DATABASE, KINDS, kinds_for
+from tools.cloud.listing import Listing, list_resources
+from tools.cloud.reads import gaps, regions_read, shortfall, total_failure
+from tools.observation import CheckFailed, Observation, failure
 from tools.phrases import series
+from tools.threads import in_background
 
-
-class CloudArgs(Args):
-    check: Literal["inventory", "health"] = "inventory"
-    kind: Literal["ec2", "rds", "database"] | None = Field(
-        None, description="database: RDS, and EC2 instances tagged as one"
-    )
-    region: Arg | None = Field(None, description="Default: every configured region")
-    id: Arg | None = Field(None, description="An id, Name tag or address")
-
-
-_CUES = words("aws cloud instance inventory")
-INTENTS = (
-    Intent(
-        {"check": "inventory"},
-        "List the matching resources first.",
-        cues=_CUES,
-        hints=(*HEALTH_WORDS, *words("running stopped many list region server")),
-        slots={"kind": "resource kind", "region": "region"},
-    ),
-    Intent(
-        {"check": "health"},
-        "Read the instance's health.",
-        cues=_CUES,
-        hints=(*HEALTH_WORDS, *words("running stopped region server")),
-        slots={"kind": "resource kind", "region": "region", "id": "resource"},
-        needs=("id",),
-    ),
-)
-SHAPES = (
-    Shape("region", rf"\b({REGION})\b", Weight.SURE),
-    Shape("resource", r"\b(i-[0-9a-f]{8,17})\b", Weight.SURE),
-    Shape("resource", r"(?<![\w.])(\d{1,3}(?:\.\d{1,3}){3})(?![\w]|\.\d)", Weight.LIKELY),
-    Shape("resource", r"(?<![\w/.@-])([a-z][a-z\d]*(?:-[a-z\d]+)+)(?![\w/-])", Weight.LIKELY),
-)
-_DATABASE_WORDS = words("db database_server db_server database_instance db_instance")
+__all__ = ["build", "iam_policy"]
 
 
 def build(settings: Settings) -> Tool | None:
     if settings.cloud is None:
         return None
-    regions = settings.cloud.regions
-    where = f" in {series(regions, 5)}" if regions else ""
+    regions = tuple(dict.fromkeys(settings.cloud.regions))
+    where = f" in {series(regions, 3)}" if regions else ""
     spec = Spec(
         name="cloud",
-        description=f"AWS EC2 and RDS{where}. inventory: ids, states and counts. "
-        "health: state, status checks and CPU.",
-        summary=f"EC2 and RDS instances{where}",
+        description=f"AWS{where}. inventory: ids, states, counts. health: status checks, "
+        "targets, CPU, storage. alarms: CloudWatch alarms firing. changes: CloudTrail writes. "
+        "Kind database is RDS plus EC2 tagged as one.",
+        summary=f"AWS resources, alarms and changes{where}",
         args=CloudArgs,
-        intents=INTENTS,
-        names=(
-            *(Name("resource kind", kind.name, kind.aliases) for kind in KINDS.values()),
-            Name("resource kind", DATABASE, _DATABASE_WORDS),
-            *(Name("region", region) for region in regions),
-        ),
-        shapes=SHAPES,
+        intents=cues.INTENTS,
+        names=cues.names(regions),
+        shapes=cues.SHAPES,
     )
     return Tool(spec, partial(run, Aws(settings.budget.seconds_per_call), regions))
 
 
 def run(aws: Aws, configured: tuple[str, ...], args: CloudArgs, context: Context) -> Observation:
-    names = _regions(aws, configured, args.region)
-    if isinstance(names, Observation):
-        return names
-    regions = {name: Region(aws, name, context) for name in names}
-    listing = list_resources(list(regions.values()), args.kind, args.id)
-    services = [args.kind] if args.kind in KINDS else list(KINDS)
-    source = f"AWS {series([str(s).upper() for s in services])} in {series(names)}"
-    if not listing.read:
-        error = next(iter(listing.failed.values()))
-        reasons = series(list(dict.fromkeys(map(str, listing.failed.values()))), 3)
-        return failure(error.status, source, source, reasons, error.remedy)
-    if not listing.found:
-        result = _nothing(listing, source, args)
-    elif args.check == "health":
-        result = health(listing, source, regions)
-    else:
-        asked = args.model_dump(include={"kind", "region", "id"}, exclude_none=True)
-        result = inventory(listing, source, asked)
-    gaps = (*listing.gaps, *result.gaps)
-    finding = result.finding
-    if listing.failed:
-        finding += f" Could not read {series(list(listing.failed), 6)}."
-    status = "partial" if gaps else result.status
-    return result.model_copy(update={"status": status, "finding": finding, "gaps": gaps})
-
-
-def _regions(aws: Aws, configured: tuple[str, ...], asked: str | None) -> list[str] | Observation:
-    from botocore.exceptions import BotoCoreError
-
     try:
-        allowed = list(configured) or list(filter(None, [aws.default_region()]))
-    except BotoCoreError as error:
-        failed = explain(error)
-        return failure(failed.status, "AWS", "AWS", str(failed), failed.remedy)
-    if not allowed:
-        return failure("error", "settings", "AWS", "no region is set", "Set cloud.regions.")
-    if asked is None:
-        return allowed
-    if asked.lower() in allowed:
-        return [asked.lower()]
-    remedy = f"I can read {series(allowed)}."
-    return failure("denied", "settings", f"region {asked}", "it is not in cloud.regions", remedy)
+        with explained():
+            allowed = list(configured) or list(filter(None, [aws.default_region()]))
+            if not allowed:
+                return failure("error", "settings", "AWS", "no region is set", "Set cloud.regions.")
+            if args.region and args.region.lower() not in allowed:
+                cause, remedy = "it is not in cloud.regions", f"I can read {series(allowed)}."
+                return failure("denied", "settings", f"region {args.region}", cause, remedy)
+            aws.require_credentials()  # once, here: looking in vain takes seconds
+    except CheckFailed as error:
+        return failure(error.status, "AWS", "AWS", str(error), error.remedy)
+    names = [args.region.lower()] if args.region else allowed
+    regions = [Region(aws, name, context) for name in names]
+    if args.check == "alarms":
+        return alarms(regions, args, context)
+    if args.check == "changes":
+        return changes(regions, args, context)
+    return _resources(regions, args, context)
+
+
+def _resources(regions: Sequence[Region], args: CloudArgs, context: Context) -> Observation:
+    kinds = kinds_for(args.kind, args.id)
+    what = "resources" if len(kinds) == len(KINDS) else series([kind.label for kind in kinds])
+    source = f"AWS {what} in {series([region.name for region in regions], 4)}"
+    account = in_background(partial(_account, regions)) if args.check == "inventory" else None
+    listing = list_resources([region.within(0.9 if account else 0.55) for region in regions], args)
+    if failed := total_failure(listing.reads, source):
+        return failed
+    if not (found := listing.found):
+        result = _nothing(listing, source, args)
+    elif account:
+        result = inventory(found, source, args)
+    else:
+        result = health(found, source, {region.name: region for region in regions})
+
+    sentences = [result.finding]
+    if found and args.id and listing.holders:
+        sentences.insert(0, f"{args.id} is a further address of {found[0].id}.")
+    if args.match:
+        by_name = [kind.label for kind in kinds if not kind.tagged]
+        note = f" (by name alone for {series(by_name)})" if by_name else ""
+        sentences.append(f"Only names and tags with the word {args.match[:40]} count{note}.")
+    sentences += [shortfall(listing.reads), shortfall(listing.interfaces)]
+    if account:
+        wait([account], min(context.seconds_left / 2, 2))
+        sentences.append(f"Account {(account.done() and account.result()) or 'unknown'}.")
+    missing = (*gaps(listing.reads), *gaps(listing.interfaces), *result.gaps)
+    return result.model_copy(
+        update={
+            "status": "partial" if missing else result.status,
+            "finding": " ".join(filter(None, sentences)),
+            "gaps": missing,
+        }
+    )
+
+
+def _account(regions: Sequence[Region]) -> str | None:
+    for region in regions:
+        with suppress(CheckFailed):  # a region that is not enabled refuses this too
+            account: str | None = region.call("sts", "get_caller_identity").get("Account")
+            return account
+    return None
 
 
 def _nothing(listing: Listing, source: str, args: CloudArgs) -> Observation:
-    if args.kind == DATABASE and not args.id and not listing.failed:
+    if listing.holders:
+        finding = f"{args.id} belongs to {series([holder.text for holder in listing.holders], 3)}."
+        return Observation(status="ok", source=source, finding=finding)
+    kinds = kinds_for(args.kind, args.id)
+    if listing.interfaces:
+        nouns = "EC2 instance or network interface"
+    elif args.kind == DATABASE and not args.id:
         nouns = "RDS instance, and no EC2 instance tagged as a database,"
-    elif listing.failed:
-        nouns = "matching instance among those that could be read"
+    elif len(kinds) == len(KINDS):
+        nouns = "resource of a kind that I read"
     else:
-        nouns = series(list({KINDS[kind].noun: None for kind, _ in listing.read}), last="or")
-    called = f" called {args.id}" if args.id else ""
-    finding = f"There is no {nouns}{called} in {listing.regions}."
+        nouns = series([kind.noun for kind in kinds], last="or")
+    called = f" {'at' if listing.interfaces else 'called'} {args.id}" if args.id else ""
+    whole = not any(read.error for read in listing.reads)
+    opening = "There is" if whole else "In what I could read, there is"
+    matching = "matching " if args.match else ""
+    finding = f"{opening} no {matching}{nouns}{called} in {regions_read(listing.reads)}."
     return Observation(status="not_found", source=source, finding=finding)

@@ -1,20 +1,24 @@
-"""AWS clients that can make only the calls listed here."""
+"""AWS clients that can make only the calls on the allowlist."""
 
 import threading
+import time
 from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tools.base import Context
+from tools.cloud.allowlist import ALLOWED
 from tools.observation import CheckFailed
-from tools.phrases import cause
+from tools.phrases import cause, clip
 
-ALLOWED = {
-    "ec2": {"DescribeInstances", "DescribeInstanceStatus"},
-    "rds": {"DescribeDBInstances"},
-    "cloudwatch": {"GetMetricData"},
-    "sqs": {"GetQueueAttributes", "GetQueueUrl"},
-}
-_DENIED = ("AccessDenied", "Unauthorized", "AuthFailure", "OptIn", "InvalidClientToken", "Expired")
+__all__ = ["ALLOWED", "Aws", "Region", "explain", "explained", "out_of_time"]
+
+_DENIED = (
+    *("AccessDenied", "Unauthorized", "AuthFailure", "OptIn", "Expired", "SignatureDoesNotMatch"),
+    *("InvalidClientToken", "InvalidAccessKey", "InvalidToken", "UnrecognizedClient", "403"),
+)
+_THROTTLED = ("Throttl", "RequestLimitExceeded", "TooManyRequests", "SlowDown")
 
 
 class Aws:
@@ -22,7 +26,7 @@ class Aws:
 
     def __init__(self, timeout: float) -> None:
         self._timeout = timeout
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._session: Any = None
         self._clients: dict[tuple[str, str], Any] = {}
 
@@ -31,15 +35,20 @@ class Aws:
             region: str | None = self._open().region_name
             return region
 
+    def require_credentials(self) -> None:
+        from botocore.exceptions import NoCredentialsError
+
+        with self._lock:
+            if self._open().get_credentials() is None:
+                raise NoCredentialsError
+
     def client(self, service: str, region: str) -> Any:
         from botocore.config import Config
-        from botocore.exceptions import NoCredentialsError
 
         with self._lock:
             if (service, region) not in self._clients:
                 # A client made without credentials would never look for them again.
-                if self._open().get_credentials() is None:
-                    raise NoCredentialsError
+                self.require_credentials()
                 config = Config(
                     connect_timeout=self._timeout / 3,
                     read_timeout=self._timeout,
@@ -52,33 +61,48 @@ class Aws:
             return self._clients[service, region]
 
     def _open(self) -> Any:
-        import boto3
+        from tools.cloud.session import open_session
 
-        self._session = self._session or boto3.Session()
+        self._session = self._session or open_session()
         return self._session
 
 
+@dataclass(frozen=True)
 class Region:
-    """One region, for the length of one call."""
+    """One region, until a deadline. Its reads raise CheckFailed."""
 
-    def __init__(self, aws: Aws, name: str, context: Context) -> None:
-        self._aws = aws
-        self.name = name
-        self.context = context
+    aws: Aws
+    name: str
+    context: Context
+
+    def within(self, share: float) -> "Region":
+        """With only this share of the time that is left, so that later reads get the rest."""
+        deadline = time.monotonic() + self.context.seconds_left * share
+        return replace(self, context=replace(self.context, deadline=deadline))
+
+    def call(self, service: str, operation: str, **params: Any) -> Any:
+        if self.context.expired:
+            raise out_of_time()
+        with explained():
+            return getattr(self.aws.client(service, self.name), operation)(**params)
 
     def items(self, service: str, operation: str, path: str, **params: Any) -> Iterator[Any]:
-        """What the JMESPath `path` selects, from every page. Raises CheckFailed."""
-        from botocore.exceptions import BotoCoreError, ClientError
-
-        try:
-            paginator = self._aws.client(service, self.name).get_paginator(operation)
-            for item in paginator.paginate(**params).search(path):
+        """The items at `path`, on every page. `A.B` is a list in a list, and `A+B` two lists."""
+        if self.context.expired:
+            raise out_of_time()
+        with explained():
+            paginator = self.aws.client(service, self.name).get_paginator(operation)
+            for page in paginator.paginate(**params):
+                yield from _select(page, path)
                 if self.context.expired:
-                    raise CheckFailed("timeout", "the listing did not finish in time", "")
-                if item is not None:
-                    yield item
-        except (BotoCoreError, ClientError) as error:
-            raise explain(error) from None
+                    raise out_of_time()
+
+
+def _select(reply: Any, path: str) -> Iterator[Any]:
+    keys, _, rest = path.partition(".")
+    for key in keys.split("+"):
+        for item in reply.get(key, ()):
+            yield from _select(item, rest) if rest else [item]
 
 
 def _only_allowed(model: Any, **_: Any) -> None:
@@ -87,19 +111,41 @@ def _only_allowed(model: Any, **_: Any) -> None:
         raise PermissionError(f"{service}:{model.name} is not on the read-only list")
 
 
+def out_of_time() -> CheckFailed:
+    remedy = "Ask about one kind or region, check the network, or raise budget.seconds_per_call."
+    return CheckFailed("timeout", "no full answer in time", remedy)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    from botocore.exceptions import BotoCoreError, ClientError
+    from botocore.parsers import ResponseParserError
+
+    try:
+        yield
+    except (BotoCoreError, ClientError, ResponseParserError) as error:
+        raise explain(error) from None
+
+
 def explain(error: Exception) -> CheckFailed:
     from botocore import exceptions
+    from botocore.parsers import ResponseParserError
 
     if isinstance(error, exceptions.ClientError):
-        code = error.response.get("Error", {}).get("Code", "an unknown error")
+        code = error.response.get("Error", {}).get("Code") or "an unknown error"
         said = f"AWS answered {code} to {error.operation_name}"
         if code.startswith(_DENIED):
             remedy = "Check the credentials, their policy, and that the region is enabled."
             return CheckFailed("denied", said, remedy)
-        return CheckFailed("error", said, "Try again shortly.")
+        limited = "AWS is limiting the rate of calls. " if code.startswith(_THROTTLED) else ""
+        return CheckFailed("error", said, f"{limited}Try again shortly.")
     if isinstance(error, exceptions.NoCredentialsError):
         remedy = "Set AWS_PROFILE or AWS_ACCESS_KEY_ID, or give this machine a role."
         return CheckFailed("denied", "no AWS credentials were found", remedy)
-    slow = isinstance(error, exceptions.ConnectTimeoutError | exceptions.ReadTimeoutError)
     remedy = "Check the network, AWS_ENDPOINT_URL and the AWS profile."
-    return CheckFailed("timeout" if slow else "error", cause(error), remedy)
+    if isinstance(error, ResponseParserError):  # its text quotes the reply
+        return CheckFailed("error", "the reply could not be parsed", remedy)
+    if isinstance(error, exceptions.EndpointConnectionError):  # its text differs for each call
+        return CheckFailed("error", "could not connect to AWS", remedy)
+    slow = isinstance(error, exceptions.ConnectTimeoutError | exceptions.ReadTimeoutError)
+    return CheckFailed("timeout" if slow else "error", clip(cause(error), 160), remedy)

@@ -1,65 +1,120 @@
-"""What exists, counted by kind and state."""
+"""What exists, counted by kind, state and type."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 
-from pydantic import JsonValue
-
-from tools.cloud.kinds import KINDS, Listing
-from tools.cues import words
-from tools.observation import Lead, Observation, facts
+from tools.cloud import tags
+from tools.cloud.args import CloudArgs
+from tools.cloud.base import Kind, Resource
+from tools.cloud.cues import HEALTH_WORDS
+from tools.cloud.fit import FINDING, NAMED, fitting, fitting_facts
+from tools.cloud.kinds import DATABASE, KINDS
+from tools.observation import Fact, Lead, Observation, facts
 from tools.phrases import count, series
 
-NAMED = 5
-SHOWN = 20
-HEALTH_WORDS = words("""
-    status state health healthy unhealthy ok okay fine up down cpu load busy slow doing wrong alive
-""")
+ENVIRONMENTS = 3
 
 
-def inventory(listing: Listing, source: str, asked: dict[str, JsonValue]) -> Observation:
-    """`asked` is the kind and region of the call, for the lead to repeat."""
-    sentences = []
-    known = []
-    for kind in KINDS.values():
-        found = [resource for resource in listing.found if resource.kind == kind.name]
-        if not found:
-            continue
-        states = Counter(resource.state for resource in found)
-        regions = series(sorted({resource.region for resource in found}))
-        tally = ", ".join(f"{number:,} {state}" for state, number in states.most_common())
-        names = series([f"{resource.title} is {resource.state}" for resource in found], NAMED)
-        tally = f" ({tally})" if len(found) > 1 else ""
-        sentences.append(f"{count(len(found), kind.noun)} in {regions}{tally}: {names}.")
-        known += facts(kind.name, total=len(found), **states)
-    for resource in listing.found[:SHOWN]:
-        known += facts(
-            resource.id,
-            name=resource.name or None,
-            region=resource.region,
-            state=resource.state,
-            type=resource.type,
-        )
+def inventory(found: Sequence[Resource], source: str, args: CloudArgs) -> Observation:
+    kinds: dict[str, list[Resource]] = {}  # in the order of `found`, so the troubled come first
+    for resource in found:
+        kinds.setdefault(resource.kind, []).append(resource)
+    # With many kinds, names and then types give way, so that every kind keeps its count.
+    for named, typed in ((NAMED, True), (2, True), (1, False), (0, False)):
+        sentences = [_sentence(KINDS[kind], each, named, typed) for kind, each in kinds.items()]
+        if len(" ".join(sentences)) <= FINDING:
+            break
+    environments = Counter(dict(r.tags).get(tags.ENVIRONMENT, "") for r in found)
+    if len(environments) > 1 and not args.match:
+        tagged = _tally(dict(r.tags).get(tags.ENVIRONMENT, "untagged") for r in found)
+        sentences.append(f"By environment: {tagged}.")
+    totals = [fact for kind, each in kinds.items() for fact in _totals(kind, each)]
+    details, shown = fitting_facts(map(_details, found), 1_400 - 22 * len(totals))
     return Observation(
         status="ok",
         source=source,
-        finding=" ".join(sentences),
-        facts=tuple(known),
-        leads=(_to_health(listing, asked),),
-        shown=min(len(listing.found), SHOWN),
-        total=len(listing.found),
+        finding=" ".join(fitting(sentences, FINDING + 100)),
+        facts=(*totals, *details),
+        leads=(_to_health(found, args), *_to_environments(environments, args)),
+        shown=shown,
+        total=len(found),
     )
 
 
-def _to_health(listing: Listing, asked: dict[str, JsonValue]) -> Lead:
-    first, *others = listing.found
-    if not others:
-        asked = {"kind": first.kind, "region": first.region, "id": first.id}
-    subject = count(len(listing.found), "instance") if others else first.id
+def _sentence(kind: Kind, found: Sequence[Resource], named: int, typed: bool) -> str:
+    text = f"{count(len(found), kind.noun)} in {_regions(found)}"
+    if (len(found) > 1 or not named) and (states := _tally(r.state for r in found)):
+        text += f" ({states})"
+    # Volume ids tell nobody anything, unless something is wrong with them.
+    worth_naming = [
+        r for r in found if r.troubled or r.name or kind.name != "ebs" or len(found) < 2
+    ]
+    names = [f"{r.title} is {r.state}" if r.state else r.title for r in worth_naming[:named]]
+    if names:
+        rest = [f"{len(found) - len(names):,} more"] if len(found) > len(names) else []
+        text += f": {series([*names, *rest])}"
+    if typed and (types := _tally(r.type for r in found)):
+        text += f"; by type, {types}" if len(found) > 1 else f"; type {found[0].type}"
+    return f"{text}."
+
+
+def _regions(found: Sequence[Resource]) -> str:
+    regions = sorted({resource.region for resource in found})
+    return series(regions) if len(regions) < 4 else f"{len(regions)} regions"
+
+
+def _tally(values: Iterable[str], limit: int = 4) -> str:
+    counted = Counter(filter(None, values)).most_common()
+    parts = [f"{number:,} {value}" for value, number in counted[:limit]]
+    if rest := sum(number for _, number in counted[limit:]):
+        parts.append(f"{rest:,} other")
+    return ", ".join(parts)
+
+
+def _totals(kind: str, found: Sequence[Resource]) -> list[Fact]:
+    states = Counter(resource.state for resource in found if resource.state)
+    return facts(kind, total=len(found), **dict(states.most_common(6)))
+
+
+def _details(resource: Resource) -> list[Fact]:
+    return facts(
+        resource.id,
+        name=resource.name[:60] or None,
+        region=resource.region,
+        state=resource.state or None,
+        type=resource.type or None,
+        address=next(iter(resource.addresses), None),
+        **dict(resource.tags),
+    )
+
+
+def _to_health(found: Sequence[Resource], args: CloudArgs) -> Lead:
+    first, *others = found
+    scope = args.scope if others else {"kind": first.kind, "region": first.region, "id": first.id}
+    subject = count(len(found), "resource") if others else first.id
     return Lead(
         tool="cloud",
-        args={"check": "health", **asked},
+        args={"check": "health", **scope},
         reason=f"The inventory gives only the state; read the health of {subject}.",
-        about=f"the health and CPU of {subject}",
+        about=f"the health of {subject}",
         cues=HEALTH_WORDS,
-        replaces=len(listing.found) <= NAMED,
+        replaces=len(found) <= NAMED,
     )
+
+
+def _to_environments(environments: Counter[str], args: CloudArgs) -> list[Lead]:
+    """For a question that names an environment that turned out to exist."""
+    if len(environments) < 2 or args.match or args.id or args.kind in {DATABASE, "rds"}:
+        return []
+    names = dict.fromkeys(tags.spellings(name) for name, _ in environments.most_common() if name)
+    return [
+        Lead(
+            tool="cloud",
+            args={"check": "inventory", **args.scope, "match": spellings[0]},
+            reason=f"Narrow to {spellings[0]}, if only that was asked about.",
+            about=f"what is in {spellings[0]}",
+            cues=spellings,
+            replaces=True,
+        )
+        for spellings in list(names)[:ENVIRONMENTS]
+    ]

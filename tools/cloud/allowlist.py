@@ -1,0 +1,108 @@
+"""Every AWS call that can be made, every field that is read from a reply, and the IAM policy."""
+
+from typing import Any
+
+from config.settings import Settings
+
+ALLOWED = {
+    "autoscaling": {
+        "DescribeAutoScalingGroups",
+        "DescribeAutoScalingInstances",
+        "DescribeScalingActivities",
+    },
+    "cloudtrail": {"LookupEvents"},
+    "cloudwatch": {"DescribeAlarms", "GetMetricData"},
+    "ec2": {
+        "DescribeInstances",
+        "DescribeInstanceStatus",
+        "DescribeNetworkInterfaces",
+        "DescribeVolumes",
+        "DescribeVolumeStatus",
+    },
+    "ecs": {"DescribeServices", "ListClusters", "ListServices"},
+    "elasticache": {"DescribeCacheClusters"},
+    "elb": {"DescribeInstanceHealth", "DescribeLoadBalancers"},
+    "elbv2": {"DescribeLoadBalancers", "DescribeTargetGroups", "DescribeTargetHealth"},
+    "lambda": {"GetFunctionConfiguration", "ListFunctions"},
+    "rds": {"DescribeDBInstances", "DescribeEvents"},
+    "s3": {"ListBuckets"},
+    "sqs": {"GetQueueAttributes", "GetQueueUrl"},
+    "sts": {"GetCallerIdentity"},
+}
+
+# A field that is not named here, at any depth, is never parsed. STS is absent because botocore
+# signs in through the same model; its one allowed reply holds only the caller's identity.
+FIELDS = {
+    "autoscaling": """
+        AutoScalingGroups AutoScalingGroupName DesiredCapacity MinSize MaxSize Status Instances
+        InstanceId LifecycleState HealthStatus SuspendedProcesses ProcessName Tags Key Value
+        AutoScalingInstances Activities StatusCode StatusMessage Description StartTime NextToken
+    """,
+    "cloudtrail": """
+        Events EventName EventTime EventSource ReadOnly Username Resources ResourceName
+        CloudTrailEvent NextToken
+    """,
+    "cloudwatch": """
+        MetricDataResults Id Timestamps Values StatusCode MetricAlarms CompositeAlarms AlarmName
+        StateValue StateUpdatedTimestamp StateTransitionedTimestamp ActionsEnabled Namespace
+        MetricName Dimensions Value Threshold ComparisonOperator Metrics MetricStat Metric NextToken
+    """,
+    "ec2": """
+        Reservations Instances InstanceId InstanceType State Name StateReason Message VpcId
+        StateTransitionReason PrivateIpAddress PublicIpAddress PrivateDnsName PublicDnsName Tags Key
+        Value InstanceStatuses InstanceStatus SystemStatus AttachedEbsStatus Status Events Code
+        Description NotBefore Volumes VolumeId VolumeType Size Attachments Device VolumeStatuses
+        VolumeStatus NetworkInterfaces NetworkInterfaceId InterfaceType RequesterManaged Attachment
+        NextToken
+    """,
+    "ecs": """
+        clusterArns serviceArns services serviceName status launchType desiredCount runningCount
+        pendingCount deployments rolloutState failedTasks events message createdAt nextToken
+    """,
+    "elasticache": """
+        CacheClusters CacheClusterId CacheClusterStatus CacheNodeType Engine ReplicationGroupId
+        CacheNodes CacheNodeStatus Endpoint ConfigurationEndpoint Address Marker
+    """,
+    "elb": """
+        LoadBalancerDescriptions LoadBalancerName DNSName Instances InstanceId InstanceStates State
+        Description NextMarker
+    """,
+    "elbv2": """
+        LoadBalancers LoadBalancerName LoadBalancerArn DNSName Type State Code Reason TargetGroups
+        TargetGroupName TargetGroupArn LoadBalancerArns VpcId TargetHealthDescriptions Target Id
+        TargetHealth Description NextMarker
+    """,
+    "lambda": """
+        Functions FunctionName Runtime PackageType State StateReasonCode LastUpdateStatus
+        LastUpdateStatusReasonCode LastModified NextMarker
+    """,
+    "rds": """
+        DBInstances DBInstanceIdentifier DBClusterIdentifier DBInstanceStatus DBInstanceClass Engine
+        Endpoint Address AllocatedStorage ReadReplicaSourceDBInstanceIdentifier StatusInfos Normal
+        Status StatusType TagList Key Value Events SourceIdentifier EventCategories Message Date
+        Marker
+    """,
+    "s3": "Buckets Name BucketRegion ContinuationToken",
+    "sqs": "Attributes QueueUrl",
+}
+
+_IAM_SERVICES = {"elb": "elasticloadbalancing", "elbv2": "elasticloadbalancing"}
+_IAM_ACTIONS = {"s3:ListBuckets": "s3:ListAllMyBuckets"}
+
+
+def iam_action(service: str, operation: str) -> str:
+    action = f"{_IAM_SERVICES.get(service, service)}:{operation}"
+    return _IAM_ACTIONS.get(action, action)
+
+
+def iam_policy(settings: Settings) -> dict[str, Any] | None:
+    """The policy that these settings need, or None if nothing in them uses AWS."""
+    services = set(ALLOWED) - {"sqs"} if settings.cloud is not None else set()
+    kinds: set[str] = {queue.kind for queue in settings.queues.values()}
+    if "sqs" in kinds:
+        services.add("sqs")
+    if not services:
+        return None
+    actions = sorted({iam_action(s, operation) for s in services for operation in ALLOWED[s]})
+    statement = {"Sid": "OpsLensReadOnly", "Effect": "Allow", "Action": actions, "Resource": "*"}
+    return {"Version": "2012-10-17", "Statement": [statement]}

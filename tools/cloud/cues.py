@@ -1,0 +1,77 @@
+"""How people ask about AWS."""
+
+from collections.abc import Sequence
+
+from config.settings import REGION
+from tools.cloud.kinds import DATABASE, KINDS
+from tools.cues import WORD, Intent, Name, Shape, Weight, words
+
+HEALTH_WORDS = words("""
+    status state health healthy unhealthy ok okay fine up down cpu load busy slow doing wrong alive
+    failing broken error throttled target storage space full memory eviction 5xx
+""")
+CAUSE_WORDS = words("why who change cause happen")
+
+_CUES = words("aws cloud instance inventory")
+_WHERE = {"kind": "resource kind", "region": "region"}
+_CHANGES = words("change modified deleted terminated launched rebooted touched who")
+
+INTENTS = (
+    Intent(
+        {"check": "inventory"},
+        "List the matching resources first.",
+        cues=_CUES,
+        hints=(*HEALTH_WORDS, *words("running stopped many list region server named tagged")),
+        slots={**_WHERE, "match": "resource word"},
+    ),
+    Intent(
+        {"check": "health"},
+        "Read the resource's health.",
+        cues=_CUES,
+        hints=(*HEALTH_WORDS, *words("running stopped region server")),
+        slots={**_WHERE, "id": "resource"},
+        needs=("id",),
+    ),
+    Intent(
+        {"check": "alarms"},
+        "See which alarms are firing.",
+        cues=words("alarm cloudwatch"),
+        hints=(*_CUES, *words("firing ringing active triggered red state status region")),
+        slots={**_WHERE, "id": "resource"},
+    ),
+    Intent(
+        {"check": "changes"},
+        "Read the recent writes in CloudTrail.",
+        cues=words("""
+            cloudtrail cloud_trail what_changed what_has_changed anything_change any_changes
+            recent_changes aws_changes cloud_changes changes_in changes_to anyone_change
+            who_changed who_modified who_terminated who_launched who_rebooted who_stopped
+        """),
+        hints=(*_CUES, *_CHANGES, *words("started region")),
+        slots={**_WHERE, "id": "resource", "since": "change window"},
+    ),
+)
+
+_IDS = "|".join(kind.id_pattern for kind in KINDS.values() if kind.id_pattern)
+_NOUNS = r"(?:lambda|function|bucket|ecs service|asg|alb|elb|nlb|load balancer|rds instance)"
+_SPAN = r"\d{1,4} ?(?:m|mins?|minutes?|h|hrs?|hours?|d|days?|weeks?)"
+SHAPES = (
+    Shape("region", rf"\b({REGION})\b", Weight.SURE),
+    Shape("resource", rf"\b({_IDS})\b", Weight.SURE),
+    Shape("resource", r"(?<![\w.])(\d{1,3}(?:\.\d{1,3}){3})(?![\w]|\.\d)", Weight.LIKELY),
+    Shape("resource", r"(?<![\w/.@-])([a-z][a-z\d]*(?:-[a-z\d]+)+)(?![\w/-])", Weight.LIKELY),
+    Shape("resource", rf"\b{_NOUNS}\s+(?!function|service|group)({WORD})", Weight.LIKELY),
+    Shape("resource word", rf"\b(?:named|tagged|matching)\s+({WORD})", Weight.LIKELY),
+    Shape("change window", rf"\b(?:last|past)\s+({_SPAN})\b", Weight.LIKELY, whole=True),
+    Shape("change window", r"\bsince\s+((?:[01]?\d|2[0-3]):[0-5]\d)\b", Weight.LIKELY),
+)
+
+_DATABASE_WORDS = words("db database_server db_server database_instance db_instance")
+
+
+def names(regions: Sequence[str]) -> tuple[Name, ...]:
+    return (
+        *(Name("resource kind", kind.name, kind.aliases) for kind in KINDS.values()),
+        Name("resource kind", DATABASE, _DATABASE_WORDS),
+        *(Name("region", region) for region in regions),
+    )
