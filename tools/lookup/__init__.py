@@ -1,111 +1,110 @@
 """`lookup`: one record, through a query that the operator wrote."""
 
-import re
 from functools import partial
+from importlib import import_module
+from typing import Protocol, cast
 
 from config.lookups import Lookup
 from config.settings import Settings
 from tools.base import Arg, Args, Context, Spec, Tool
-from tools.cues import ID_SHAPES, Intent, Name, id_after, words
-from tools.lookup.records import LookupFailed, Records
-from tools.observation import Caveat, Fact, Lead, Observation, failure
-from tools.phrases import clip, series
+from tools.lookup import cues, findings
+from tools.lookup.records import Found, Missing
+from tools.observation import CheckFailed, Fact, Lead, Observation, failure
+from tools.phrases import series
 
-FIELDS = 12
+# By the key that chooses it: each backend's module, imported on use, and what it must reach.
+BACKENDS = {
+    "database": ("sql", "database"),
+    "url": ("web", "address"),
+    "redis": ("redis_key", "Redis"),
+    "prometheus": ("promql", "Prometheus"),
+}
+_TAKES = {"id": "", "text": " (id is search text)", "nothing": " (no id)"}
+
+
+class Backend(Protocol):
+    def location(self, lookup: Lookup, /) -> str:
+        """Where it reads, without any secret."""
+
+    def fetch(self, lookup: Lookup, value: str, context: Context, /) -> Found | Missing:
+        """Raises CheckFailed."""
 
 
 class LookupArgs(Args):
     name: Arg
-    id: Arg
-
-
-INTENTS = (
-    Intent(
-        {},
-        "Look the record up first.",
-        hints=words("""
-            where find look_up lookup show missing exist appear visible record happen gone lost
-            delete disappear status state stuck details see arrive
-        """),
-        slots={"name": "lookup", "id": "id"},
-        needs=("name", "id"),
-    ),
-)
+    id: Arg | None = None
 
 
 def build(settings: Settings) -> Tool | None:
     lookups = settings.lookups
     if not lookups:
         return None
-    listed = "; ".join(f"{name}: {item.description or 'by id'}" for name, item in lookups.items())
-    nouns = [re.sub(r"(?:\\?[_-])", "[ _-]", re.escape(name.removesuffix("s"))) for name in lookups]
+    listed = "; ".join(
+        f"{name}{_TAKES[item.takes]}: {item.description}".removesuffix(": ")
+        for name, item in lookups.items()
+    )
+    by_id = all(item.takes == "id" for item in lookups.values())
     spec = Spec(
         name="lookup",
         description=f"Reads one record by id, or says that there is none. Names: {listed}.",
-        summary=f"a record by its id ({series(list(lookups), 5)})",
+        summary=f"{'a record by its id' if by_id else 'a lookup'} ({series(list(lookups), 5)})",
         args=LookupArgs,
-        intents=INTENTS,
-        names=tuple(Name("lookup", name) for name in lookups),
-        shapes=(*map(id_after, nouns), *ID_SHAPES),
+        intents=cues.intents(lookups),
+        names=cues.names(lookups),
+        shapes=cues.shapes(lookups),
     )
     return Tool(spec, partial(run, lookups))
 
 
-def run(lookups: dict[str, Lookup], args: LookupArgs, context: Context) -> Observation:
-    from tools.lookup import sql
+def redis_acl(settings: Settings) -> dict[str, str]:
+    """For each Redis lookup, the command that grants what it needs and no more."""
+    from tools.lookup.redis_key import acl
 
-    lookup = lookups.get(args.name)
+    return {name: acl(lookup) for name, lookup in settings.lookups.items() if lookup.redis}
+
+
+def run(lookups: dict[str, Lookup], args: LookupArgs, context: Context) -> Observation:
+    name, lookup = args.name, lookups.get(args.name)
     if lookup is None:
         valid = f"The lookups are {series(list(lookups))}."
-        return failure("error", "settings", f"lookup {args.name}", "no such lookup", valid)
-    source = f"lookup {args.name} ({sql.location(lookup)})"
+        return failure("error", "settings", f"lookup {name}", "no such lookup", valid)
+    if lookup.takes != "nothing" and args.id is None:
+        return failure("error", "settings", f"the {name} lookup", "it needs an id", "Give one.")
+    value = args.id if args.id and lookup.takes != "nothing" else ""
+    module, reached = BACKENDS[lookup.backend]
+    backend = cast(Backend, import_module(f"{__name__}.{module}"))
+    source = f"lookup {name} ({backend.location(lookup)})"
     try:
-        records = sql.fetch(lookup, args.id, context)
-    except LookupFailed as error:
+        result = backend.fetch(lookup, value, context)
+    except CheckFailed as error:
         return failure(
             error.status,
             source,
-            f"the {args.name} lookup for {args.id}",
+            f"the {name} lookup for {value}" if value else f"the {name} lookup",
             str(error),
-            error.remedy or f"Check [lookups.{args.name}] and that its database is reachable.",
-            *_to_queue(lookup, args, "The lookup failed, but the queue may still know of it."),
+            error.remedy or f"Check [lookups.{name}] and that its {reached} is reachable.",
+            *_to_queue(lookup, value, "The lookup failed, but the queue may still know of it."),
         )
-    if records:
-        return _found(args, records, source)
+    if isinstance(result, Found):
+        return findings.found(name, lookup, value, result, source)
     return Observation(
         status="not_found",
         source=source,
-        finding=f"The {args.name} lookup has no record of {args.id}.",
-        facts=(Fact(subject=args.id, name="found", value=False),),
-        leads=_to_queue(lookup, args, f"A missing {args.name} may still be waiting in its queue."),
-        caveat=Caveat(text="Nothing shows that it was deleted.", unless=r"delet|purg|remov"),
+        finding=f"The {name} lookup {result.what}.",
+        facts=(Fact(subject=value or name, name="found", value=False),),
+        leads=_to_queue(lookup, value, f"A missing {name} may still be waiting in its queue."),
+        caveat=result.caveat,
     )
 
 
-def _found(args: LookupArgs, records: Records, source: str) -> Observation:
-    record = records[0]
-    fields = list(record.items())[:FIELDS]
-    shown = ", ".join(f"{k}: {'empty' if v is None else clip(str(v), 200)}" for k, v in fields)
-    finding = f"The {args.name} lookup found {args.id}: {shown}."
-    if len(record) > FIELDS:
-        finding += f" {FIELDS} of {len(record)} fields shown."
-    if len(records) > 1:
-        finding += " More than one record matched; this is the first."
-    known = [
-        Fact(subject=args.id, name=k, value=clip(v, 200) if isinstance(v, str) else v)
-        for k, v in fields
-    ]
-    return Observation(status="ok", source=source, finding=finding, facts=tuple(known))
-
-
-def _to_queue(lookup: Lookup, args: LookupArgs, reason: str) -> tuple[Lead, ...]:
+def _to_queue(lookup: Lookup, record_id: str, reason: str) -> tuple[Lead, ...]:
     if lookup.queue is None:
         return ()
     return (
         Lead(
             tool="queue",
-            args={"check": "find", "name": lookup.queue, "id": args.id},
+            args={"check": "find", "name": lookup.queue, "id": record_id},
             reason=reason,
-            about=f"whether {args.id} is waiting in the {lookup.queue} queue",
+            about=f"whether {record_id} is waiting in the {lookup.queue} queue",
         ),
     )

@@ -1,13 +1,96 @@
-"""What a lookup's backend returns or raises."""
+"""What a lookup's backend returns, and nested values as named fields."""
 
-from tools.observation import Failure
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from tools.observation import Caveat
 
 Scalar = bool | int | float | str | None
-Records = list[dict[str, Scalar]]
+Record = dict[str, Scalar]
+
+DEPTH = 8
+NONE = "(none)"
+NOT_DELETED = Caveat(text="Nothing shows that it was deleted.", unless=r"delet|purg|remov")
+SEVERAL = "More than one record matched; this is the first."
+# The supervisor masks the value that follows such a name, so the name has to stay last.
+SENSITIVE = re.compile(
+    r"(?:pass(?:word|wd|phrase)?|pwd|secret|token|credentials?|signature|cookie|[a-z][_ -]?key)"
+    r"(?:[_-]?hash)?$",
+    re.IGNORECASE,
+)
 
 
-class LookupFailed(Exception):
-    def __init__(self, status: Failure, cause: str, remedy: str = "") -> None:
-        super().__init__(cause)
-        self.status = status
-        self.remedy = remedy
+@dataclass(frozen=True)
+class Found:
+    record: Record
+    note: str = ""
+    """Sentences to follow the fields."""
+    about: Record = field(default_factory=dict)
+    """What the note says, as facts."""
+    total: int = 0
+    """How many fields there are, if not all were read."""
+    noun: str = "fields"
+    verb: str = ""
+    """In place of "found", when a reply does not show that the record exists."""
+
+
+@dataclass(frozen=True)
+class Missing:
+    what: str
+    """Completes "The order lookup …"."""
+    caveat: Caveat | None = None
+
+
+def no_record(record_id: str, why: str = "") -> Missing:
+    return Missing(f"has no record of {record_id}{why}", NOT_DELETED)
+
+
+def server(url: str) -> str:
+    """Host and port alone: a login, a path or a query may hold a secret."""
+    parts = urlsplit(url)
+    return parts.netloc.rpartition("@")[2] or parts.path
+
+
+def flatten(value: object, allowed: Sequence[str] = ()) -> Record:
+    """Name each value by its dotted path. A path in `allowed` goes through every item of a list."""
+    return {name or "value": leaf for name, leaf in _leaves(value, (), allowed or [""])}
+
+
+def _leaves(
+    value: object, path: tuple[str, ...], wanted: Sequence[str]
+) -> Iterator[tuple[str, Scalar]]:
+    """`wanted` is what remains of each allowed path; an empty one allows all below."""
+    name, whole = ".".join(path), "" in wanted
+    if not isinstance(value, dict | list):
+        if whole or value is None:
+            yield name, scalar(value)
+    elif not value:
+        yield name, NONE
+    elif len(path) >= DEPTH or (whole and SENSITIVE.search(name)):
+        yield name, "(not shown)"
+    elif whole and isinstance(value, list) and not any(isinstance(v, dict | list) for v in value):
+        yield name, ", ".join(str(item) for item in value)
+    elif isinstance(value, list):
+        everywhere = [rest for rest in wanted if not rest.partition(".")[0].isdigit()]
+        for index, item in enumerate(value):
+            if below := everywhere + _below(str(index), wanted):
+                yield from _leaves(item, (*path, str(index)), below)
+    else:
+        keys = value if whole else dict.fromkeys(k for w in wanted for k in value if _below(k, [w]))
+        for key in keys:
+            yield from _leaves(value[key], (*path, key), [""] if whole else _below(key, wanted))
+
+
+def _below(key: str, wanted: Sequence[str]) -> list[str]:
+    return [rest[len(key) + 1 :] for rest in wanted if f"{rest}.".startswith(f"{key}.")]
+
+
+def scalar(value: object) -> Scalar:
+    if isinstance(value, bytes | memoryview):
+        return f"({len(value)} bytes)"
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    return value if value is None or isinstance(value, bool | int | float | str) else str(value)

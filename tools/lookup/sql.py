@@ -5,13 +5,16 @@ import re
 import sqlite3
 from pathlib import Path
 
-from sqlalchemy import Engine, NullPool, create_engine, make_url, text
+from sqlalchemy import Connection, Dialect, Engine, NullPool, create_engine, make_url, text
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from config.lookups import Lookup
 from tools.base import Context
-from tools.lookup.records import LookupFailed, Records, Scalar
-from tools.phrases import cause
+from tools.lookup.records import SEVERAL, Found, Missing, Record, flatten, no_record
+from tools.observation import CheckFailed
+from tools.phrases import cause, clip
+
+ROWS = 2  # enough to tell that the first is not the only one
 
 _SQLITE = "sqlite:///"
 _SQLITE_READS = {
@@ -21,36 +24,66 @@ _SQLITE_READS = {
     sqlite3.SQLITE_RECURSIVE,
 }
 _QUERY = re.compile(r"(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*+(?:select|with)\b", re.IGNORECASE | re.DOTALL)
+_TO_FILE = re.compile(r"\binto\s+(?:outfile|dumpfile)\b", re.IGNORECASE)
+_SLOW = re.compile(r"interrupted|timed out|(?:statement|lock|wait) timeout|timeout expired")
+_DENIED = re.compile(r"authoriz|authenticat|denied|read.?only|data-modifying", re.IGNORECASE)
+_TRUNCATED = 1292
 _DRIVERS = {
     "postgres": ("postgresql+psycopg", "postgres"),
     "postgresql": ("postgresql+psycopg", "postgres"),
     "mysql": ("mysql+pymysql", "mysql"),
-    "mariadb": ("mariadb+pymysql", "mysql"),
+    "mariadb": ("mysql+pymysql", "mysql"),
 }
 
 
 def location(lookup: Lookup) -> str:
     """The database's name, without its credentials."""
-    return lookup.database.rpartition("@")[2].partition("?")[0].rpartition("/")[2]
+    return lookup.address.rpartition("@")[2].partition("?")[0].rpartition("/")[2]
 
 
-def fetch(lookup: Lookup, record_id: str, context: Context) -> Records:
-    """At most two records: enough to tell that the first is not the only one."""
-    if not _QUERY.match(lookup.sql):
-        raise LookupFailed("denied", "its sql is not a SELECT", "Lookups are read-only.")
+def fetch(lookup: Lookup, record_id: str, context: Context) -> Found | Missing:
+    if not _QUERY.match(lookup.sql) or _TO_FILE.search(lookup.sql):
+        raise CheckFailed("denied", "its sql is not a SELECT", "Lookups are read-only.")
     try:
-        with _engine(lookup.database, context).connect() as connection:
-            for statement in _guards(connection.dialect.name, context):
+        with _engine(lookup.address, context).connect() as connection:
+            for statement in _guards(connection.dialect, context):
                 connection.exec_driver_sql(statement)
-            result = connection.execute(text(lookup.sql), {"id": record_id})
-            rows = result.mappings().fetchmany(2)
-            return [{str(key): _scalar(value) for key, value in row.items()} for row in rows]
+            query = text(lookup.sql).execution_options(yield_per=ROWS)
+            with connection.execute(query, {"id": record_id}) as result:
+                rows = [flatten(dict(row)) for row in result.mappings().fetchmany(ROWS)]
+            if rows and connection.dialect.name == "mysql":
+                _refuse_loose_match(connection, record_id, rows[0])
     except (SQLAlchemyError, ValueError) as error:
-        said = cause(error.orig if isinstance(error, DBAPIError) and error.orig else error)
-        if re.search(r"interrupted|time(d )?out|execution time", said, re.IGNORECASE):
-            raise LookupFailed("timeout", "the database did not answer in time") from None
-        denied = re.search(r"authoriz|authenticat|denied|read.?only", said, re.IGNORECASE)
-        raise LookupFailed("denied" if denied else "error", said) from None
+        reason = error.orig if isinstance(error, DBAPIError) and error.orig else error
+        if _is_wrong_type(reason):
+            return no_record(record_id, ", which is not a valid value for the column searched")
+        raise _failed(reason) from None
+    return Found(rows[0], SEVERAL if rows[1:] else "") if rows else no_record(record_id)
+
+
+def _is_wrong_type(error: BaseException) -> bool:
+    """PostgreSQL could not read the parameter, as opposed to some value in a table."""
+    where = getattr(getattr(error, "diag", None), "context", None) or ""
+    return str(getattr(error, "sqlstate", "")).startswith("22") and "$1" in where
+
+
+def _refuse_loose_match(connection: Connection, record_id: str, row: Record) -> None:
+    """Beside a number, MySQL reads '42abc' as 42 and 'abc' as 0, and only warns."""
+    if any(str(value).casefold() == record_id.casefold() for value in row.values()):
+        return
+    for _, code, message in connection.exec_driver_sql("SHOW WARNINGS"):
+        if code == _TRUNCATED and f"'{record_id[:100]}" in message:
+            said = "the database read that id as a number, so its match may be another record"
+            raise CheckFailed("error", said, "Check the id.")
+
+
+def _failed(error: BaseException) -> CheckFailed:
+    said = cause(error)
+    if len(error.args) == 2 and isinstance(error.args[0], int):  # MySQL's code, then its message
+        said = str(error.args[1])
+    if _SLOW.search(said):
+        return CheckFailed("timeout", "the database did not answer in time")
+    return CheckFailed("denied" if _DENIED.search(said) else "error", clip(said, 300))
 
 
 def _engine(database: str, context: Context) -> Engine:
@@ -59,7 +92,13 @@ def _engine(database: str, context: Context) -> Engine:
         return create_engine(
             "sqlite://", creator=lambda: _sqlite(path, context), poolclass=NullPool
         )
-    url = make_url(database)
+    try:
+        url = make_url(database)
+    except (SQLAlchemyError, ValueError):  # whose message may repeat the password
+        url = None
+    if url is None or "@" in (url.host or ""):
+        remedy = "Check its host and port, and percent-encode its password."
+        raise CheckFailed("error", "its database is not a valid URL", remedy)
     driver, extra = _DRIVERS[url.get_backend_name()]
     seconds = math.ceil(context.seconds_left)
     timeouts = ["connect_timeout", "read_timeout"] if extra == "mysql" else ["connect_timeout"]
@@ -71,7 +110,7 @@ def _engine(database: str, context: Context) -> Engine:
         )
     except ImportError:
         remedy = f"Install OpsLens with its {extra} extra."
-        raise LookupFailed("error", "its database driver is not installed", remedy) from None
+        raise CheckFailed("error", "its database driver is not installed", remedy) from None
 
 
 def _sqlite(path: Path, context: Context) -> sqlite3.Connection:
@@ -89,18 +128,17 @@ def _sqlite(path: Path, context: Context) -> sqlite3.Connection:
     return connection
 
 
-def _guards(dialect: str, context: Context) -> list[str]:
-    if dialect == "sqlite":
+def _guards(dialect: Dialect, context: Context) -> list[str]:
+    """The server keeps the time, so that no query outlives the question."""
+    if dialect.name == "sqlite":
         return []
-    if dialect == "postgresql":
-        limit = math.ceil(context.seconds_left * 1000)
+    limit = math.ceil(context.seconds_left * 900)
+    if dialect.name == "postgresql":
         return ["SET TRANSACTION READ ONLY", f"SET LOCAL statement_timeout = {limit}"]
-    return ["START TRANSACTION READ ONLY"]
-
-
-def _scalar(value: object) -> Scalar:
-    if isinstance(value, bytes | memoryview):
-        return f"({len(value)} bytes)"
-    if isinstance(value, float) and not math.isfinite(value):
-        return str(value)
-    return value if value is None or isinstance(value, bool | int | float | str) else str(value)
+    mariadb = getattr(dialect, "is_mariadb", False)
+    timeout = f"max_statement_time = {limit / 1000}" if mariadb else f"max_execution_time = {limit}"
+    return [
+        f"SET SESSION {timeout}, sql_select_limit = {ROWS}",
+        "SET SESSION TRANSACTION READ ONLY",
+        "START TRANSACTION READ ONLY",
+    ]

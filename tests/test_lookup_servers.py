@@ -1,0 +1,159 @@
+"""Lookups against real PostgreSQL, MariaDB and Prometheus. The logins used may write."""
+
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support import databases
+from tests.support.servers import eventually
+
+pytestmark = pytest.mark.servers
+
+ORDER = "select id, ref, status, total from orders where id = :id"
+WRITER = {
+    "postgres": "create function wipe() returns int language sql as 'delete from orders; select 1'",
+    "mariadb": "create function wipe() returns int begin delete from orders; return 1; end",
+}
+
+
+@pytest.fixture(scope="module", params=["postgres", "mariadb"])
+def database(request):
+    def dump():
+        cursor.execute("select * from orders order by id")
+        return cursor.fetchall()
+
+    with getattr(databases, request.param)() as (url, cursor):
+        cursor.execute(
+            "create table orders (id int primary key, ref text, status text, total decimal(8,2))"
+        )
+        cursor.execute("insert into orders values (0, 'A', 'test', 0), (42, 'K42', 'paid', 19.90)")
+        cursor.execute(WRITER[request.param])
+        cursor.execute("create sequence numbers")
+        before = dump()
+        yield request.param, url, cursor
+        assert dump() == before
+        cursor.execute(
+            "select nextval('numbers')"
+            if request.param == "postgres"
+            else "select nextval(numbers)"
+        )
+        assert cursor.fetchone()[0] == 1
+
+
+@pytest.fixture
+def lookup(database, use):
+    def run(sql, id="42", url=database[1], seconds=20):
+        Path("opslens.toml").write_text(
+            f'[lookups.order]\ndatabase = "{url}"\nsql = {json.dumps(sql)}'
+        )
+        return use("lookup", name="order", id=id, seconds=seconds)
+
+    return run
+
+
+def test_found_and_not_found(lookup):
+    assert (
+        lookup(ORDER).finding
+        == "The order lookup found 42: id: 42, ref: K42, status: paid, total: 19.90."
+    )
+    assert lookup(ORDER, "43").status == "not_found"
+    assert (
+        "id: 42"
+        in lookup("select id from orders where ref = :id and status like 'p%';", "K42").finding
+    )
+
+
+@pytest.mark.parametrize("id", ["K42", "42abc", "42 or 1=1", "9" * 30, "%s"])
+def test_an_id_of_the_wrong_type_matches_nothing(lookup, database, id):
+    seen = lookup(ORDER, id)
+    assert seen.status == "not_found" or (
+        database[0] == "mariadb" and "as a number" in seen.finding
+    )
+
+
+def test_a_fault_in_the_query_is_not_a_missing_record(lookup, database):
+    assert lookup("select timeout from orders where id = :id").status == "error"
+    if database[0] == "postgres":
+        assert lookup("select cast(ref as int) from orders where id = :id").status == "error"
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select wipe(), :id",
+        "select :id; delete from orders",
+        "select :id; commit; delete from orders",
+        "with gone as (delete from orders returning id) select * from gone where id = :id",
+        "select nextval('numbers'), :id",
+        "select nextval(numbers), :id",
+        "select * from orders where id = :id for update",
+        "select :id into outfile 'copy'",
+    ],
+)
+def test_no_query_can_write(lookup, sql):
+    assert lookup(sql).failed
+
+
+def test_the_server_stops_a_slow_query(lookup, database):
+    kind, _, cursor = database
+    slow, running = {
+        "postgres": ("select pg_sleep(200), :id", "select 1 from pg_stat_activity where wait_event = 'PgSleep'"),
+        "mariadb": ("select sum(seq % 7), :id from seq_1_to_900000000000", "select 1 from information_schema.processlist where info like 'select sum%'"),
+    }[kind]  # fmt: skip
+    assert lookup(slow, seconds=1).status == "timeout"
+    eventually(lambda: (cursor.execute(running), not cursor.fetchall())[1])
+
+
+def test_only_two_rows_of_many_are_fetched(lookup, database):
+    endless = {
+        "postgres": "select generate_series(1, 900000000000) as n, :id as id",
+        "mariadb": "select seq as n, :id as id from seq_1_to_900000000000",
+    }[database[0]]
+    assert "n: 1, id: 42. More than one record matched" in lookup(endless).finding
+
+
+def test_the_documented_grant_is_enough(lookup, database):
+    kind, url, cursor = database
+    cursor.execute(
+        f"create user opslens {'password' if kind == 'postgres' else 'identified by'} 'made-up'"
+    )
+    cursor.execute("grant select (id, status) on orders to opslens")
+    url = f"{url.partition('://')[0]}://opslens:made-up@{url.partition('@')[2]}"
+    assert lookup("select id, status from orders where id = :id", url=url).status == "ok"
+    for seen in (lookup(ORDER, url=url), lookup(ORDER, url=url.replace("opslens:", "nobody:"))):
+        assert seen.failed and "made-up" not in seen.model_dump_json()
+    assert lookup(ORDER, url=url).status == "denied"
+
+
+@pytest.fixture(scope="module")
+def prometheus_url():
+    with databases.prometheus() as url:
+        yield url
+
+
+@pytest.fixture
+def metric(prometheus_url, use):
+    def run(promql, **args):
+        Path("opslens.toml").write_text(
+            f"[lookups.lag]\nprometheus = '{prometheus_url}'\npromql = '{promql}'"
+        )
+        return use("lookup", name="lag", **args)
+
+    return run
+
+
+def test_promql(metric):
+    assert metric("vector(0.25)").finding == "The lag lookup says: value: 0.25."
+    missing = metric('lag{tenant=~"{id}"}', id="a(b")
+    assert missing.status == "not_found" and "deleted" not in missing.caveat.text
+    assert "parse error" in metric("sum(").finding
+
+
+@settings(max_examples=30)
+@given(st.text("\"'`\\{}(),#é or1", min_size=1).map(str.strip).filter(bool))
+def test_prometheus_reads_the_id_as_one_string(metric, id):
+    both = 'label_replace(vector(2), "t", "{id}", "", "") or vector(1)'
+    assert [fact.name for fact in metric(both, id=id).facts] == [f"value (t={id})", "value"]

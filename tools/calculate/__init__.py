@@ -1,0 +1,118 @@
+"""`calculate`: arithmetic, so that nobody has to trust a model's."""
+
+import re
+from collections.abc import Iterable
+from decimal import Context as Precision
+
+from pydantic import Field
+
+from config.settings import Settings
+from tools.base import Arg, Args, Context, Spec, Tool
+from tools.calculate.arithmetic import FUNCTIONS, NUMBER, Result, evaluate
+from tools.calculate.units import MULTIPLES, UNITS, Incalculable
+from tools.cues import Intent, Shape, Weight, words
+from tools.observation import Fact, Observation
+
+SOURCE = "calculator"
+EXACT_DIGITS = 40
+ROUNDED_DIGITS = 10
+
+
+class CalculateArgs(Args):
+    expression: Arg = Field(description="Such as (500-412)/3.5, 17% of 2400, 80 GiB / 2 MB/s in h")
+
+
+def _any_of(phrases: Iterable[str]) -> str:
+    return f"(?:{'|'.join(sorted(phrases, key=len, reverse=True))})"
+
+
+_UNIT = rf"{_any_of(UNITS)}\b"
+_PER = rf"(?:\s*(?:/|per\b)\s*{_UNIT})?"
+_TERM = (
+    rf"(?:[-(]\s*|{_any_of(FUNCTIONS)}\(){{0,20}}{NUMBER}(?:e[+-]?\d+)?"
+    rf"(?:\s*{_any_of(MULTIPLES)}\b)?(?:\s*(?:%(?!\s*\d)|percent\b|{_UNIT}))?{_PER}(?:\s*\))*"
+)
+_OPERATOR = (
+    r"\s*(?:\*\*|//|[-+*/^%x\u00d7\u00f7\u2212]|(?:(?<=%\s)|(?<=percent\s))of"
+    r"|plus|minus|times|mod|(?:divided|multiplied) by|as an? (?:%|percent(?:age)?) of)\s*"
+)
+_INTO = rf"\s+(?:in|to|as)\s+(?:%|percent\b|{_UNIT}{_PER})"
+# Dates, ranges, ids such as 555-0100, hexadecimal, and the hours of a service.
+_NOT_A_SUM = (
+    r"(?!(?:\d+(?:-\d+)+|\d+/\d+/\d+|0\d/\d+|\d+/0\d|\d{4}/\d\d?|0x\d+|24[/x]7)[\s.?=]*$)"
+    r"(?!.*\b\d{4}-\d\d-\d\d\b)"
+)
+_SUM = (
+    rf"{_NOT_A_SUM}(?=.{{3,250}}$)((?>{_TERM})(?:(?:{_OPERATOR}(?>{_TERM}))+(?:{_INTO})?|{_INTO}))"
+)
+_END = r"(?:[\s,]+(?:please|pls))?[\s.?=`]*$"
+_ASKING = r"\b(?:what is|what's|whats|how much is|convert|work out)\s+`?"
+_TELLING = r"\b(?:calculate|calc|compute|evaluate):?\s+`?"
+
+SHAPES = tuple(
+    Shape("expression", pattern, Weight.SURE, whole=True)
+    for pattern in (
+        _ASKING + _SUM + _END,
+        rf"^`?(?!\d+[/x]\d+\W*$){_SUM}{_END}",
+        # Told to calculate, it explains what is wrong with a bad expression.
+        rf"{_TELLING}(?=.+[-+*/^%x\s\u00d7\u00f7(])((?:[-(.\d]|{_any_of(FUNCTIONS)}\().{{1,249}}?){_END}",
+    )
+)
+INTENTS = (
+    Intent(
+        {},
+        "Work the figure out.",
+        hints=words("calculate calc compute evaluate convert work_out"),
+        slots={"expression": "expression"},
+        needs=("expression",),
+    ),
+)
+
+
+def build(settings: Settings) -> Tool | None:
+    spec = Spec(
+        name="calculate",
+        description="Exact arithmetic, with percentages, sizes and times. Use it for any figure "
+        "that no result states.",
+        summary="arithmetic",
+        args=CalculateArgs,
+        intents=INTENTS,
+        shapes=SHAPES,
+    )
+    return Tool(spec, run)
+
+
+def run(args: CalculateArgs, context: Context) -> Observation:
+    expression = re.sub(r"[\s=?]+$", "", args.expression)
+    try:
+        result = evaluate(expression)
+    except Incalculable as error:
+        return Observation(
+            status="error",
+            source=SOURCE,
+            finding=f"Could not calculate {expression}: {error}.",
+            gaps=(f"{expression}: {error}",),
+        )
+    figure, exact = _written(result)
+    unit = result.unit if result.unit in {"", "%"} else f" {result.unit}"
+    whole = result.number.denominator == 1 and abs(result.number) < 2**53
+    value = int(result.number) if whole else float(result.number)
+    return Observation(
+        status="ok",
+        source=SOURCE,
+        finding=f"{expression} {'=' if exact else 'is about'} {figure}{unit}.",
+        facts=(Fact(subject=expression, name="result", value=value, unit=result.unit),),
+    )
+
+
+def _written(result: Result) -> tuple[str, bool]:
+    """In full if it ends soon enough, and otherwise rounded, though never before the point."""
+    number = result.number
+    before = len(str(abs(int(number))))
+    rounded = max(before + 2, ROUNDED_DIGITS) if before <= EXACT_DIGITS else ROUNDED_DIGITS
+    for digits in (min(before + 12, EXACT_DIGITS), rounded):
+        precision = Precision(prec=digits)
+        figure = precision.divide(number.numerator, number.denominator).normalize(precision)
+        if exact := result.exact and figure == number:
+            break
+    return format(figure, ",f" if -12 < figure.adjusted() < EXACT_DIGITS else "e"), exact

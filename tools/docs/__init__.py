@@ -1,0 +1,44 @@
+"""`docs`: what the team's runbooks say."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from config.settings import Settings
+from tools.base import Arg, Args, Context, Spec, Tool
+from tools.docs.cues import INTENTS, SHAPES
+from tools.observation import Observation
+
+
+class DocsArgs(Args):
+    query: Arg | None = Field(None, description="A few keywords")
+    id: Arg | None = Field(None, description="A document to read, or document#section")
+
+    @model_validator(mode="after")
+    def _asks_something(self) -> Self:
+        if self.query is None and self.id is None:
+            raise ValueError("give a query or an id")
+        return self
+
+
+def build(settings: Settings) -> Tool | None:
+    if not settings.docs.paths:
+        return None
+    from tools.docs.checks import consult
+    from tools.docs.library import Library
+
+    spec = Spec(
+        name="docs",
+        description="Searches the team's runbooks and policies, or reads one. Returns a quote "
+        "with its id and date, and any conflicting document: report both.",
+        summary="the runbooks",
+        args=DocsArgs,
+        intents=INTENTS,
+        shapes=SHAPES,
+    )
+    library = Library(settings.docs.paths)
+
+    def run(args: DocsArgs, context: Context) -> Observation:
+        return consult(library, args.query, args.id, context)
+
+    return Tool(spec, run)

@@ -1,0 +1,42 @@
+"""How people ask what the runbooks say."""
+
+from tools.cues import CLAUSE, Intent, Shape, Weight, words
+
+_DOCUMENTS = r"(?:run ?books?|play ?books?|docs|documentation|documented|wiki|sop)"
+_RULES = r"(?:polic(?:y|ies)|procedures?|guidelines?|checklist|process (?:for|to)|steps (?:for|to))"
+_ASKS = "|".join(
+    (
+        rf".*(?<![\w/.-]){_DOCUMENTS}(?![\w/-]|\.\w)",
+        rf"\W*(?:what|whats|where|which|is there|do we have|show|find|tell)\b.*\b{_RULES}\b",
+        rf"(?:[\w-]+ ){{0,3}}{_RULES}(?:\W*$| (?:for|on|to)\b|(?<=for) |(?<=to) )",
+        r".*\bhow (?:(?:long |often )?(?:do|should|can|would) (?:i|we|you|one)|to) (?!look\W*$)\w",
+        r".*\bwhat (?:(?:do|should) (?:i|we) do|to do) (?:if|when|about|for|after|with|on)\b",
+        r".*\b(?:who|when) (?:do|should) (?:i|we) (?:page|call|contact|escalate|tell|notify)\b",
+        r"\W*(?:is it (?:safe|ok|okay|allowed) to|(?:am i|are we) allowed to) \w",
+    )
+)
+
+SHAPES = (
+    # The whole question, so that "the runbook for a full disk" does not also measure the disk.
+    Shape("question", rf"^(?!.*\.(?:md|rst|txt)\b)(?={_ASKS})(.{{1,250}})$", Weight.SURE, True),
+    Shape(
+        "document", r"(?<![\w/.:-])(\w[\w./-]{0,200}\.(?:md|rst|txt)(?:#[\w-]+)?)\b", Weight.SURE
+    ),
+)
+INTENTS = (
+    Intent({}, "Search the runbooks.", slots={"query": "question"}, needs=("query",)),
+    Intent(
+        {},
+        "Read the document.",
+        hints=words("read open show say runbook doc document"),
+        slots={"id": "document"},
+        needs=("id",),
+    ),
+    Intent(
+        {},
+        "Search the runbooks.",
+        cues=words("runbook playbook documentation"),
+        hints=words("policy procedure"),
+        slots={"query": CLAUSE},
+    ),
+)

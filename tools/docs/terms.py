@@ -1,0 +1,95 @@
+"""Text as the terms that it is searched and compared by."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from tools.cues import words
+
+_WORD = re.compile(r"[^\W_]+(?:'[a-z]{1,2}\b)?")
+_PLAIN = frozenset(
+    words("""
+    a about after again all also always am an and any anything are as at be because been before
+    being but by can can't cannot could did do does doesn't doing don't each every for from get
+    gets getting go goes got had has have here how i i'm if in into is isn't it it's its just may
+    me must my need needs never no not now of on once one only or our out please pls shall should
+    shouldn't so some than that the their them then there these they this those to up us was we
+    were what whats when where which while who why will with would you your
+    """)
+)
+# In a question these say that a document is wanted, not which.
+_ASKING = frozenset(
+    words("""
+    according deal doc docs document documentation documented documents explain find fix follow
+    give guidance guide guideline guidelines handle happen happens help instructions know list long
+    look many much often playbook playbooks policies policy procedure procedures process properly
+    quickly read regarding right runbook runbooks safely say says search show sop steps supposed
+    tell troubleshoot way wiki check correct current exactly hey hi someone anyone
+    """)
+)
+_ALIKE = (
+    "certificate cert",
+    "database db",
+    "postgres postgresql pg",
+    "kubernetes k8s",
+    "retention retain keep kept",
+    "configuration config",
+    "production prod",
+    "delete remove",
+    "full fill",
+    "rotate renew renewal",
+    "deploy deployment",
+    "expire expiry expiration",
+    "recover recovery",
+    "fail failure",
+)
+_COMPOUND = re.compile(
+    r"\b(?:(roll)(?:s|ed|ing)?[ -](back)|(fail)(?:s|ed|ing)?[ -](over)|(back)[ -](up)"
+    r"|(on)[ -](call)|(run|play)[ -](books?))\b"
+)
+
+
+def _stem(word: str) -> str:
+    if not word.isalpha():
+        return word
+    word = re.sub(r"(?<=..)ies$|(?<=..)ied$", "y", word)
+    word = re.sub(r"(?<=..[^su])s$", "", word)
+    word = re.sub(r"(?<=...)(?:ing|ed)$|(?<=...t)ion$", "", word)
+    word = re.sub(r"(?<=...)e$", "", word)
+    return re.sub(r"(?<=.)([^aeiou])\1$", r"\1", word)
+
+
+_SYNONYMS = {_stem(word): _stem(group.split()[0]) for group in _ALIKE for word in group.split()}
+
+
+@lru_cache(maxsize=50_000)
+def term(word: str) -> str:
+    """Empty for a word that says nothing of the subject."""
+    word = word.removesuffix("'s")
+    if word in _PLAIN:
+        return ""
+    stem = _stem(word)
+    return _SYNONYMS.get(stem, stem)
+
+
+def split(text: str) -> list[str]:
+    text = text.casefold()
+    if not text.isascii():
+        text = unicodedata.normalize("NFKD", text.replace("\u2019", "'"))
+        text = re.sub("[\u0300-\u036f]", "", text)
+    return _WORD.findall(_COMPOUND.sub(lambda m: "".join(filter(None, m.groups())), text))
+
+
+def terms(text: str) -> list[str]:
+    return [found for word in split(text) if (found := term(word))]
+
+
+def subject(text: str) -> dict[str, str]:
+    """The terms that say what a question or a title is about, each with its word."""
+    text = re.sub(r"\bon\s+(?:[a-z][\w-]*-\d+|/\S*)", " ", text, flags=re.IGNORECASE)  # a place
+    return {term(word): word for word in split(text) if term(word) and word not in _ASKING}
+
+
+def searchable(text: str) -> str:
+    """Each term between spaces of its own, so that `count` finds it. Far smaller than a set."""
+    return f" {'  '.join(terms(text))} "

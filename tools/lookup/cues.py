@@ -1,0 +1,86 @@
+"""How people ask for a lookup: a record by its id, a page by its name, or a search."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+from config.lookups import Lookup
+from tools.cues import CLAUSE, ID_SHAPES, WORD, Intent, Name, Shape, Weight, id_after, words
+
+_RECORD = Intent(
+    {},
+    "Look the record up first.",
+    hints=words("""
+        where find look_up lookup show missing exist appear visible record happen gone lost
+        delete disappear status state stuck details see arrive hold held
+    """),
+    slots={"name": "lookup", "id": "id"},
+    needs=("name", "id"),
+)
+_PAGE_HINTS = words("""
+    status up down outage incident healthy ok degraded working page look_up lookup show value
+""")
+
+
+def intents(lookups: Mapping[str, Lookup]) -> tuple[Intent, ...]:
+    """A page or a search has a kind of its own, so that a bare id is never tried on it."""
+    own = []
+    for name, lookup in lookups.items():
+        args, kind = {"name": name}, _kind(name, lookup)
+        if lookup.takes == "nothing":
+            decision = f"Read the {name} lookup."
+            own.append(Intent(args, decision, (), _PAGE_HINTS, {"name": kind}, ("name",)))
+        elif lookup.takes == "text":
+            decision, cues = f"Search with the {name} lookup.", _search_cues(name, lookup)
+            own.append(Intent(args, decision, cues, slots={"id": kind}, needs=("id",)))
+            own.append(Intent(args, decision, cues, slots={"id": CLAUSE}))
+    by_id = any(lookup.takes == "id" for lookup in lookups.values())
+    return (*own, _RECORD) if by_id else tuple(own)
+
+
+def names(lookups: Mapping[str, Lookup]) -> tuple[Name, ...]:
+    return tuple(
+        Name(_kind(name, lookup), name, lookup.aliases)
+        for name, lookup in lookups.items()
+        if lookup.takes != "text"
+    )
+
+
+def shapes(lookups: Mapping[str, Lookup]) -> tuple[Shape, ...]:
+    found: list[Shape] = []
+    for name, lookup in lookups.items():
+        if lookup.takes == "id":
+            noun = _any_of(word.removesuffix("s") for word in (name, *lookup.aliases))
+            found += [id_after(noun), *_owners(noun), *ID_SHAPES]
+        elif lookup.takes == "text":
+            terms = rf"\b{_any_of(_search_cues(name, lookup))}(?:\s+for\b|:)?\s+(\S.{{0,249}})"
+            found.append(Shape(_kind(name, lookup), terms, Weight.SURE, whole=True))
+    return tuple(dict.fromkeys(found))
+
+
+def _owners(noun: str) -> list[Shape]:
+    """Ids that are plain words: "sync status of X", "did X last sync", "X's sync"."""
+    patterns = (
+        rf"\b{noun}s?\s+(?:(?:status|state|details)\s+)?(?:for|of)\s+({WORD})",
+        rf"\b(?:did|has|was)\s+({WORD})\s+last\s+{noun}",
+        rf"\b(?:has|is|was)\s+({WORD})\s+{noun}(?:e?d|ing)\b",
+        rf"(?<![\w.@+-])({WORD})'s\s+(?:last\s+)?{noun}\b(?!\s+\S*\d)",
+    )
+    return [Shape("id", pattern, Weight.LIKELY) for pattern in patterns]
+
+
+def _search_cues(name: str, lookup: Lookup) -> tuple[str, ...]:
+    """Its name alone is not enough: "is web up?" must not be sent to a search engine."""
+    said = re.sub(r"[_ -]+", " ", name)
+    place = " ".join(word for word in said.split() if word != "search")
+    asked = (f"search {place}", f"search the {place}", f"{place} search") if place else ()
+    return (*asked, *([said] if place != said else []), *lookup.aliases)
+
+
+def _kind(name: str, lookup: Lookup) -> str:
+    return "lookup" if lookup.takes == "id" else f"lookup {name}"
+
+
+def _any_of(phrases: Iterable[str]) -> str:
+    longest_first = sorted(phrases, key=len, reverse=True)
+    spelt = ("[ _-]".join(map(re.escape, re.split(r"[ _-]", p))) for p in longest_first)
+    return f"(?:{'|'.join(spelt)})"
