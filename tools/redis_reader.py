@@ -14,8 +14,12 @@ Command = Sequence[str | bytes | int | float]
 
 
 class RedisReader:
+    """`allowed` names commands as an ACL does, but in capitals: `LLEN`, `CLIENT|LIST`."""
+
     def __init__(self, url: str, allowed: Collection[str], context: Context) -> None:
         self._allowed = allowed
+        self.received = 0
+        """Bytes of data read so far."""
         seconds = min(context.seconds_left * 0.8, 5)
         self._redis = Redis.from_url(
             url,
@@ -27,6 +31,10 @@ class RedisReader:
         )
         self._redis.response_callbacks.clear()  # replies as Redis sends them
 
+    @property
+    def database(self) -> int:
+        return int(self._redis.get_connection_kwargs().get("db") or 0)
+
     def close(self) -> None:
         self._redis.close()
 
@@ -34,14 +42,30 @@ class RedisReader:
         return self.read_all([command])[0]
 
     def read_all(self, commands: Sequence[Command]) -> list[Any]:
-        """One round trip. No MULTI: a read-only ACL refuses it."""
-        pipeline = self._redis.pipeline(transaction=False)
+        replies = self.try_all(commands)
+        for reply in replies:
+            if isinstance(reply, Exception):
+                raise reply
+        return replies
+
+    def try_all(self, commands: Sequence[Command]) -> list[Any]:
+        """One round trip, in which a command that Redis refuses gives its error as its reply."""
+        pipeline = self._redis.pipeline(transaction=False)  # a read-only ACL refuses MULTI
         for command in commands:
-            if command[0] not in self._allowed:
-                raise PermissionError(f"{command[0]!r} is not on the read-only list")
+            name = command[0]
+            if name not in self._allowed and "|".join(map(str, command[:2])) not in self._allowed:
+                raise PermissionError(f"{name!r} is not on the read-only list")
             pipeline.execute_command(*command)  # type: ignore[no-untyped-call]
-        return list(pipeline.execute())
+        replies = list(pipeline.execute(raise_on_error=False))
+        self.received += _weight(replies)
+        return replies
 
     def now(self) -> datetime:
         seconds, microseconds = self.read("TIME")
         return datetime.fromtimestamp(int(seconds) + int(microseconds) / 1e6, UTC)
+
+
+def _weight(reply: Any) -> int:
+    if isinstance(reply, list):
+        return sum(map(_weight, reply))
+    return len(reply) if isinstance(reply, bytes) else 0

@@ -9,6 +9,10 @@ def sync_order(*args, **kwargs):
     )
 
 
+def refuse(order, card):
+    raise ValueError(f"order {order} has a bad card {card}")
+
+
 def succeed(*args):
     return None
 

@@ -1,200 +1,213 @@
 """RQ, read from its keys. RQ's own API runs clean-up and job callbacks when asked for a count."""
 
 import base64
-import binascii
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 
-from tools.base import Context
-from tools.queue.base import Job, NoSuchQueue, Overview, Search, State
+from tools.queue.base import Job, NoSuchQueue, Overview, State
+from tools.queue.errors import last_line, one_line
+from tools.queue.on_redis import LISTS, WORKER_LIMIT, ZSETS, RedisQueue, capped
 from tools.queue.payloads import Wanted, inflate
-from tools.redis_reader import RedisReader
+from tools.queue.scan import Entry, Scan
+from tools.queue.values import epoch, fields, identifier, iso, text, whole
 
-COMMANDS = frozenset(
-    {
-        *("TIME", "EXISTS", "LLEN", "LINDEX", "LRANGE", "HGET", "HMGET"),
-        *("SISMEMBER", "SRANDMEMBER", "ZCARD", "ZCOUNT", "ZRANGE", "XREVRANGE"),
-    }
-)
-
-PAGE = 200
-SCAN_LIMIT = 5_000  # for each place where a job can be
-WORKER_LIMIT = 1_000
 HEARTBEAT = timedelta(minutes=8)  # an idle worker beats about every seven
+KEY_STEPS = 3
 
 # Most telling first, since a search can run out of time.
-_PLACES: tuple[tuple[str, State], ...] = (
-    ("scheduled", "scheduled"),
-    ("wip", "running"),
-    ("queue", "waiting"),
-    ("failed", "failed"),
-    ("deferred", "deferred"),
-    ("ready", "deferred"),
-    ("finished", "finished"),
+_PLACES: dict[str, State] = {
+    "scheduled": "scheduled",
+    "wip": "running",
+    "queue": "waiting",
+    "failed": "failed",
+    "deferred": "deferred",
+    "ready": "deferred",
+    "finished": "finished",
+}
+_STATUSES = {"queued": "queue", "started": "wip", "stopped": "failed"}
+_JOB = (
+    *("data", "description", "enqueued_at", "started_at", "ended_at"),
+    *("retries_left", "worker_name", "exc_info"),
 )
-_UUID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
+_WORKER = ("last_heartbeat", "death", "queues", "successful_job_count", "failed_job_count")
 
 
-class RQ:
+@dataclass(frozen=True)
+class _Worker:
+    key: bytes
+    beat: datetime
+    done: int | None
+    """None if it also works on other queues."""
+
+
+class RQ(RedisQueue):
     label = "RQ"
+    default_prefix = "rq"
+    commands = (LISTS | ZSETS).union(
+        ("EXISTS", "HGET", "HMGET", "SISMEMBER", "SRANDMEMBER", "ZCOUNT", "ZSCORE"),
+        ("XREVRANGE", "SCAN", "CLIENT|LIST"),
+    )
 
-    def __init__(self, broker: RedisReader, name: str, prefix: str | None) -> None:
-        self._broker = broker
-        self._name = name
-        self._prefix = (prefix or "rq").rstrip(":")
+    def key_patterns(self) -> list[str]:
+        shared = ("queues", "suspended", "workers", "worker:*", "job:*", "results:*")
+        return [*map(self._key, [*_PLACES, "workers"]), *(self.prefix + key for key in shared)]
 
-    def overview(self) -> Overview:
-        now = self._broker.now()
-        sizes = self._sizes()
-        head, expired, due, workers = self._broker.read_all(
+    def require(self) -> None:
+        registered, used, others = self.redis.read_all(
             [
-                ("LINDEX", self._key("queue"), 0),
-                ("ZCOUNT", self._key("wip"), 0, now.timestamp()),
-                ("ZRANGE", self._key("scheduled"), 0, 0, "WITHSCORES"),
-                ("SRANDMEMBER", self._key("workers"), WORKER_LIMIT),
+                ("SISMEMBER", f"{self.prefix}queues", self._key("queue")),
+                ("EXISTS", *map(self._key, [*_PLACES, "workers"])),
+                ("SRANDMEMBER", f"{self.prefix}queues", 50),
             ]
         )
-        beats = self._heartbeats(workers)
+        if not (registered or used):
+            raise NoSuchQueue([text(key).removeprefix(f"{self.prefix}queue:") for key in others])
+
+    def overview(self) -> Overview:
+        self.require()
+        *counts, head, expired, due, finished, suspended = self.redis.read_all(
+            [
+                *(("LLEN" if p == "queue" else "ZCARD", self._key(p)) for p in _PLACES),
+                ("LINDEX", self._key("queue"), 0),
+                ("ZCOUNT", self._key("wip"), 0, self.now.timestamp()),
+                ("ZRANGE", self._key("scheduled"), 0, 0, "WITHSCORES"),
+                ("ZRANGE", self._key("finished"), -1, -1),
+                ("EXISTS", f"{self.prefix}suspended"),
+            ]
+        )
+        sizes = dict(zip(_PLACES, counts, strict=True))
+        workers = self._workers()
+        alive = [worker for worker in workers if self._is_alive(worker)]
+        done = [worker.done for worker in alive if worker.done is not None]
+        scheduled = self.sample()
+        retrying = sum(len(self._attempted(page)) for page in self._pages("scheduled", scheduled))
         return Overview(
-            now=now,
+            now=self.now,
             waiting=sizes["queue"],
-            oldest=head and _time(self._broker.read("HGET", self._job(head), "enqueued_at")),
+            oldest=self._time(head, "enqueued_at"),
             running=sizes["wip"] - expired,
             abandoned=expired,
             scheduled=sizes["scheduled"],
-            next_due=_score(due[1]) if due else None,
+            retrying=retrying,
+            next_due=epoch(due[1]) if due else None,
             deferred=sizes["deferred"] + sizes["ready"],
             failed=sizes["failed"],
-            workers=sum(now - beat < HEARTBEAT for beat in beats),
-            last_heartbeat=max(beats, default=None),
+            at_least=capped(retrying=scheduled),
+            workers=len(alive),
+            last_heartbeat=max((worker.beat for worker in workers), default=None),
+            paused=bool(suspended),
+            last_finished=self._time(finished[0] if finished else None, "ended_at"),
+            fronts=(head,) if head else (),
+            taken=sum(done) if done and len(done) == len(alive) else None,
+            epoch=b" ".join(sorted(worker.key for worker in alive)),
         )
 
-    def find(self, wanted: Wanted, context: Context) -> Search:
-        sizes = self._sizes()
-        search = Search(self._broker.now(), total=sum(sizes.values()))
-        for place, state in _PLACES:
-            for page in self._pages(place, sizes[place]):
-                if context.seconds_left < 0.2:
-                    return search
-                reads = [("HMGET", self._job(job), "data", "description") for job, _ in page]
-                for (job, score), (data, description) in zip(
-                    page, self._broker.read_all(reads), strict=True
-                ):
-                    if _is_about(wanted, _text(job), data):
-                        found = self._describe(job, _text(description), state, score, search.now)
-                        search.jobs.append(found)
-                search.searched += len(page)
-        return search
+    def failed_jobs(self) -> Iterator[Job]:
+        for page in self._pages("failed", self.scan):
+            yield from self._describe(page, "failed")
+        for page in self._pages("scheduled", self.scan):
+            yield from self._describe(self._attempted(page), "scheduled")
+
+    def jobs_for(self, wanted: Wanted) -> Iterator[Job]:
+        for place, state in _PLACES.items():
+            for page in self._pages(place, self.scan):
+                payloads = self.redis.read_all([("HGET", self._job(j), "data") for j, _ in page])
+                matches = [
+                    entry
+                    for entry, data in zip(page, payloads, strict=True)
+                    if wanted.is_job(text(entry[0])) or wanted.in_payload(inflate(data or b""))
+                ]
+                yield from self._describe(matches, state)
+        yield from self._by_id(wanted.text.encode())
+
+    def _by_id(self, job: bytes) -> Iterator[Job]:
+        """A whole id is found at any depth."""
+        [reply] = self.redis.try_all([("HMGET", self._job(job), "origin", "status")])
+        origin, status = ("", "") if isinstance(reply, Exception) else map(text, reply)
+        place = _STATUSES.get(status, status)
+        if origin == self.name and place in _PLACES:
+            due = self.redis.read("ZSCORE", self._key("scheduled"), job)
+            yield from self._describe([(job, due)], _PLACES[place])
 
     def _key(self, place: str) -> str:
-        return f"{self._prefix}:{place}:{self._name}"
+        return f"{self.prefix}{place}:{self.name}"
 
     def _job(self, job: bytes) -> bytes:
-        return f"{self._prefix}:job:".encode() + job
+        return f"{self.prefix}job:".encode() + job
 
-    def _sizes(self) -> dict[str, int]:
-        places = [place for place, _ in _PLACES]
-        *sizes, registered, worked = self._broker.read_all(
-            [
-                *(("LLEN" if p == "queue" else "ZCARD", self._key(p)) for p in places),
-                ("SISMEMBER", f"{self._prefix}:queues", self._key("queue")),
-                ("EXISTS", self._key("workers")),
-            ]
+    def _time(self, job: bytes | None, field: str) -> datetime | None:
+        return iso(self.redis.read("HGET", self._job(job), field)) if job else None
+
+    def _pages(self, place: str, scan: Scan) -> Iterator[list[Entry]]:
+        for page in (scan.of_list if place == "queue" else scan.of_zset)(self._key(place)):
+            # A running job is listed as <id>:<execution>.
+            yield [(job.partition(b":")[0], at) for job, at in page] if place == "wip" else page
+
+    def _attempted(self, page: list[Entry]) -> list[Entry]:
+        reads = [("HMGET", self._job(job), "started_at", "ended_at") for job, _ in page]
+        return [e for e, times in zip(page, self.redis.read_all(reads), strict=True) if any(times)]
+
+    def _is_alive(self, worker: _Worker) -> bool:
+        return self.now - worker.beat < HEARTBEAT
+
+    def _workers(self) -> list[_Worker]:
+        """Killed workers stay in RQ's sets and live ones drop out, so only a heartbeat counts."""
+        sets = (self._key("workers"), f"{self.prefix}workers")
+        members = self.redis.read_all([("SRANDMEMBER", key, WORKER_LIMIT) for key in sets])
+        start, scan = f"{self.prefix}worker:", self.sample()
+        keys = {key for page in (*members, *scan.keys(start, KEY_STEPS)) for key in page}
+        workers = self._read_workers(keys)
+        if not scan.all_keys_seen and not any(map(self._is_alive, workers)):
+            # A worker gives its name to its connection.
+            names = sorted(set(self.client_names() or ()))[:WORKER_LIMIT]
+            workers += self._read_workers({(start + name).encode() for name in names} - keys)
+        return workers
+
+    def _read_workers(self, keys: set[bytes]) -> list[_Worker]:
+        ordered = [key for key in keys if not key.endswith(b":executions")]
+        replies = self.redis.read_all([("HMGET", key, *_WORKER) for key in ordered])
+        workers = []
+        for key, (raw, death, queues, *counts) in zip(ordered, replies, strict=True):
+            names = text(queues).split(",")
+            if not death and self.name in names and (beat := iso(raw)):
+                done = sum(whole(count) or 0 for count in counts) if len(names) == 1 else None
+                workers.append(_Worker(key, beat, done))
+        return workers
+
+    def _describe(self, page: list[Entry], state: State) -> Iterator[Job]:
+        results = f"{self.prefix}results:".encode()
+        hashes = self.redis.read_all([("HMGET", self._job(job), *_JOB) for job, _ in page])
+        latest = self.redis.read_all(
+            [("XREVRANGE", results + job, "+", "-", "COUNT", 1) for job, _ in page]
         )
-        if not (registered or worked or any(sizes)):
-            raise NoSuchQueue
-        return dict(zip(places, sizes, strict=True))
-
-    def _heartbeats(self, workers: list[bytes]) -> list[datetime]:
-        """Killed workers stay in the set, so only a heartbeat counts."""
-        states = self._broker.read_all([("HMGET", w, "last_heartbeat", "death") for w in workers])
-        return [beat for raw, death in states if not death and (beat := _time(raw))]
-
-    def _pages(self, place: str, size: int) -> Iterator[list[tuple[bytes, bytes | None]]]:
-        """Ids with their scores. Of a place too long to read, both ends: oldest and newest."""
-        half = SCAN_LIMIT // 2
-        spans = [(0, size)] if size <= SCAN_LIMIT else [(0, half), (size - half, size)]
-        for first, end in spans:
-            for start in range(first, end, PAGE):
-                bounds = (self._key(place), start, min(start + PAGE, end) - 1)
-                if place == "queue":
-                    yield [(job, None) for job in self._broker.read("LRANGE", *bounds)]
-                    continue
-                flat = self._broker.read("ZRANGE", *bounds, "WITHSCORES")
-                # A running job is listed as <id>:<execution>.
-                jobs = [job.partition(b":")[0] if place == "wip" else job for job in flat[::2]]
-                yield list(zip(jobs, flat[1::2], strict=True))
-
-    def _describe(
-        self, job: bytes, description: str, state: State, score: bytes | None, now: datetime
-    ) -> Job:
-        fields = ("enqueued_at", "started_at", "ended_at", "retries_left", "exc_info")
-        queued, started, ended, retries, old_error = self._broker.read(
-            "HMGET", self._job(job), *fields
-        )
-        moment = _score(score)
-        if state == "running" and moment and moment < now:
-            state = "abandoned"
-        # Only the scheduled set is scored by a time of interest; the others by expiry.
-        times = {"waiting": queued, "running": started, "abandoned": started, "deferred": None}
-        # A description is the call with its arguments, or any text that the producer chose.
-        function = re.match(r"([\w.]+)\(", description)
-        return Job(
-            id=_text(job),
-            function=function[1] if function else "",
-            state=state,
-            at=moment if state == "scheduled" else _time(times.get(state, ended)),
-            attempted=bool(started or ended),
-            retries_left=int(retries) if retries and retries.isdigit() else None,
-            error=self._error(job, old_error) if state in {"failed", "scheduled"} else None,
-        )
-
-    def _error(self, job: bytes, old_error: bytes | None) -> str | None:
-        key = f"{self._prefix}:results:".encode() + job
-        compressed = old_error
-        for _, flat in self._broker.read("XREVRANGE", key, "+", "-", "COUNT", 1):
-            result = dict(zip(flat[::2], flat[1::2], strict=True))
-            try:
-                compressed = base64.b64decode(result.get(b"exc_string", b"")) or compressed
-            except binascii.Error:
-                return None
-        return _exception_line(_text(inflate(compressed))) if compressed else None
+        for (job, score), stored, entries in zip(page, hashes, latest, strict=True):
+            data, description, queued, started, ended, retries, worker, old_error = stored
+            result = fields(entries[0][1]) if entries else {}
+            # Only the scheduled set is scored by a time of interest; the others by expiry.
+            moment = epoch(score)
+            expired = state == "running" and moment is not None and moment < self.now
+            times = {"waiting": queued, "running": started, "deferred": None}
+            # A description is the call with its arguments, or any text that the producer chose.
+            function = re.match(r"([\w.]+)\(", text(description))
+            traceback = _traceback(result.get("exc_string"), old_error)
+            failed = state in {"failed", "scheduled"}
+            yield Job(
+                id=text(job),
+                function=identifier(function[1]) if function else "",
+                state="abandoned" if expired else state,
+                at=moment if state == "scheduled" else iso(times.get(state, ended)),
+                attempted=bool(started or ended),
+                retries_left=whole(retries),
+                error=one_line(last_line(traceback), inflate(data or b"")) if failed else None,
+                failed_at=iso(ended or started) if failed else None,
+                worker=identifier(worker or result.get("worker_name")),
+            )
 
 
-def _is_about(wanted: Wanted, job: str, data: bytes | None) -> bool:
-    if _UUID.fullmatch(job):
-        # People quote the start of a job id. A number, though, is far likelier a record's id.
-        start = len(wanted.text) >= 4 and not wanted.text.isdecimal()
-        if start and job.startswith(wanted.text.lower()):
-            return True
-    elif wanted.in_text(job):
-        return True
-    return data is not None and wanted.in_payload(inflate(data))
-
-
-def _exception_line(traceback: str) -> str | None:
-    """The first line after the last frame: a message may go on for many more."""
-    lines = traceback.strip().splitlines()
-    frames = [index for index, line in enumerate(lines) if line.startswith('  File "')]
-    rest = lines[frames[-1] :] if frames else lines
-    return next((line for line in rest if line and not line.startswith(" ")), None)
-
-
-def _text(raw: bytes | None) -> str:
-    return (raw or b"").decode(errors="replace")
-
-
-def _time(raw: bytes | None) -> datetime | None:
+def _traceback(encoded: bytes | None, old_error: bytes | None) -> str:
     try:
-        moment = datetime.fromisoformat(_text(raw))
+        return text(inflate(base64.b64decode(encoded or b"") or old_error or b""))
     except ValueError:
-        return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-def _score(raw: bytes | None) -> datetime | None:
-    try:
-        return datetime.fromtimestamp(float(raw), UTC) if raw and float(raw) > 0 else None
-    except (ValueError, OverflowError, OSError):
-        return None
+        return ""

@@ -1,27 +1,28 @@
-import pickle
+import re
 import time
+import zlib
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from rq import Queue, SimpleWorker
 from rq.serializers import JSONSerializer
+from rq.suspension import suspend
 
+from tests.queue.conftest import CARD, figures
 from tests.support import jobs
 from tests.support.servers import free_port, silent_port
 from tools.base import Context
-from tools.queue import rq
-from tools.queue.payloads import Wanted
+from tools.queue.rq import RQ
 from tools.redis_reader import RedisReader
 
 
 @pytest.fixture
-def queue(shop):
-    return Queue("sync", connection=shop)
+def queue(watch, broker):
+    watch("rq")
+    return Queue("sync", connection=broker.client)
 
 
-def test_each_state_is_found_and_redis_is_unchanged(use, queue, broker):
+def test_each_state_is_found_and_redis_is_unchanged(use, queue, broker, untouched):
     queue.enqueue(jobs.succeed, "DONE1")
     queue.enqueue(jobs.sync_order, "BAD1")
     jobs.awaiting_retry(queue.connection, "AGAIN1")
@@ -54,7 +55,10 @@ def test_each_state_is_found_and_redis_is_unchanged(use, queue, broker):
     counts = {fact.name: fact.value for fact in use("queue").facts}
     assert counts.items() >= {"waiting": 1, "running": 1, "abandoned": 1}.items()
     assert counts.items() >= {"scheduled": 3, "deferred": 1, "failed": 1}.items()
+    assert counts["retrying"] == 1
     assert broker.dump() == before
+    with untouched(*expected):
+        assert "1 probably abandoned" in use("queue").finding  # Q5
 
 
 def test_similar_ids_are_other_orders(use, queue):
@@ -81,13 +85,75 @@ def test_workers_count_by_heartbeat(use, queue):
     assert "1 worker alive" in use("queue").finding
 
 
-def test_a_capped_search_says_so(use, queue, monkeypatch):
-    monkeypatch.setattr(rq, "SCAN_LIMIT", 4)
-    for number in range(10):
-        queue.enqueue(jobs.succeed, f"N{number}")
-    assert use("queue", check="find", id="N9").status == "ok"
+@pytest.mark.parametrize("other_keys", [0, 100_000])
+def test_a_live_worker_that_dropped_out_of_the_sets(use, queue, broker, other_keys):  # Q6
+    queue.enqueue(jobs.succeed)
+    for start in range(0, other_keys, 10_000):
+        broker.client.mset({f"cache:{n}": "" for n in range(start, start + 10_000)})
+    worker = SimpleWorker([queue], connection=broker.client, name="live")
+    worker.register_birth()
+    broker.client.delete("rq:workers", "rq:workers:sync")
+    broker.client.sadd("rq:workers:sync", "rq:worker:vanished")
+    assert re.search(r"1 worker alive; last heartbeat \d+ s ago", use("queue").finding)
+
+
+def test_suspended_workers_are_a_paused_queue(use, queue):
+    queue.enqueue(jobs.succeed)
+    suspend(queue.connection)
+    assert use("queue").finding.startswith("The sync queue is paused.")
+
+
+def test_a_capped_search_says_so(use, watch, broker):
+    watch("rq", scan_limit=4)
+    queue = Queue("sync", connection=broker.client)
+    queued = [queue.enqueue(jobs.succeed, f"N{number}") for number in range(10)]
+    for end in ("N0", "N9"):
+        assert use("queue", check="find", id=end).status == "ok"
     middle = use("queue", check="find", id="N5")
     assert middle.status == "partial" and "4 of 10 jobs searched" in middle.finding
+    assert "waiting for a worker" in use("queue", check="find", id=queued[5].id).finding
+
+
+def test_failures_are_grouped_by_error(use, queue):
+    for order in ("A1", "B22", "C333"):
+        queue.enqueue(jobs.refuse, order, CARD)
+    queue.enqueue(jobs.sync_order)
+    jobs.awaiting_retry(queue.connection, "D4")
+    seen = use("queue", check="failures")
+    assert seen.finding.startswith("The sync queue has 4 failed jobs and 1 job being retried.")
+    assert "3 jobs in tests.support.jobs.refuse: ValueError: order * has" in seen.finding
+    assert "no error recorded" in seen.finding and "next retry" in seen.finding
+    assert figures(seen, "sync error 1").keys() >= {"first_seen", "last_seen", "example_job"}
+    assert CARD not in seen.finding
+    assert use("queue").leads[0].args == {"check": "failures", "name": "sync"}
+
+
+def test_thousands_of_long_traces_make_a_short_finding(use, queue):  # M7
+    job = queue.enqueue(jobs.sync_order)
+    jobs.work(queue)
+    stored, pipeline = queue.connection.hgetall(job.key), queue.connection.pipeline()
+    frames = "Traceback:\n" + '  File "app.py", line 1, in f\n    g()\n' * 110
+    for n in range(4_999):
+        trace = f"{frames}{'ABCDEFGH'[n % 8]}Error: order {n} " + "is wrong " * 200
+        pipeline.hset(f"rq:job:j{n}", mapping=stored | {b"exc_info": zlib.compress(trace.encode())})
+        pipeline.zadd("rq:failed:sync", {f"j{n}": n})
+    pipeline.execute()
+    seen = use("queue", check="failures", seconds=120)
+    assert "5,000 failed jobs" in seen.finding and "with 6 other errors" in seen.finding
+    assert (seen.shown, seen.total) == (3, 9) and len(seen.finding) < 1500
+
+
+def test_the_last_success_is_told_from_the_last_attempt(use, queue):
+    for function in (jobs.succeed, *[jobs.sync_order] * 3):
+        queue.enqueue(function, "acme")
+    jobs.work(queue)
+    finding = use("queue", check="find", id="acme").finding
+    assert "failed in the sync queue" in finding and "The last success on record" in finding
+
+
+def test_a_wrong_name_lists_the_right_ones(use, queue):
+    Queue("synk", connection=queue.connection).enqueue(jobs.succeed)
+    assert use("queue").finding.endswith("Queues there: synk.")
 
 
 def test_an_unknown_queue_is_not_an_empty_one(use, shop):
@@ -104,32 +170,16 @@ def test_a_dead_or_silent_broker(use, configure):
     assert "Check queues.dead.url" in dead.finding and "made-up" not in dead.finding
 
 
-def test_the_connection_cannot_write(broker):
+@pytest.mark.parametrize("command", ["SET a b", "KEYS *", "SLOWLOG RESET", "CLIENT SETNAME a"])
+def test_the_connection_cannot_write(broker, command):
     with pytest.raises(PermissionError):
-        RedisReader(broker.url, rq.COMMANDS, Context(time.monotonic() + 5)).read("SET", "a", "b")
+        RedisReader(broker.url, RQ.allowed(), Context(time.monotonic() + 5)).read(*command.split())
     assert broker.dump() == {}
 
 
-async def test_a_deletion_job_is_not_denied(ask, queue):
+async def test_a_deletion_job_is_not_denied(ask, shop):
+    queue = Queue("sync", connection=shop)
     queue.enqueue(jobs.delete_order, "D5")
     jobs.work(queue)
     answer = (await ask("why is order D5 missing?")).answer
     assert "delete_order" in answer and "Nothing shows" not in answer
-
-
-def test_a_pickle_is_never_loaded(tmp_path):
-    class Payload:
-        def __reduce__(self):
-            return open, (str(tmp_path / "A1"), "w")
-
-    assert Wanted("A1").in_payload(pickle.dumps(Payload()))
-    assert not (tmp_path / "A1").exists()
-
-
-IDS = st.from_regex(r"[A-Z][A-Z0-9]{0,70}[0-9]", fullmatch=True)
-
-
-@given(IDS, IDS, st.integers(2, 5), st.binary())
-def test_an_id_matches_only_itself(one, other, protocol, junk):
-    assert Wanted(one).in_payload(pickle.dumps(("f", [other], 52), protocol)) == (one == other)
-    assert Wanted(one).in_payload(pickle.dumps({"id": one}, protocol) + junk)
