@@ -88,7 +88,9 @@ class Desk:
             trace.not_checked.append(f"the whole question: {ATTEMPTS} attempts failed")
             return trace
         history = await self._store.threads.history(question.thread)
-        return await self._agent.answer(question, history, self._store.budgets)
+        return await self._agent.answer(
+            question, history, self._store.budgets, self._store.readings
+        )
 
 
 @asynccontextmanager

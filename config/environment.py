@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -48,6 +49,12 @@ def load_environment(dotenv: Path = Path(".env")) -> Environment:
         slack_app_token=_get("SLACK_APP_TOKEN"),
         slack_api_url=_url("SLACK_API_URL", "http", "https"),
     )
+
+
+def secret_values() -> list[str]:
+    """The values of the variables whose names say that they are secret."""
+    secret = re.compile(r"(?:^|_)(?:TOKEN|SECRET|PASSWORD|PASSWD|KEY)$")
+    return [value.strip() for name, value in os.environ.items() if secret.search(name)]
 
 
 def _export(path: Path) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from typing import Annotated, Self
+from urllib.parse import quote
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -37,6 +38,10 @@ class Service(Table):
     log: LocalPath | None = None
     hosts: tuple[Text, ...] = ()
     aliases: tuple[Text, ...] = ()
+
+    def url_for(self, host: str) -> str | None:
+        """`{host}` in the URL stands for a known host's name."""
+        return self.url and self.url.replace("{host}", quote(host, safe=":"))
 
 
 class Host(Table):

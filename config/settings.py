@@ -81,6 +81,7 @@ class Redact(Table):
 class Settings(Table):
     timezone: str = "UTC"
     local_host: bool = True
+    journal_directory: LocalPath | None = None
     model: Model = Model()
     budget: Budget = Budget()
     slack: Slack = Slack()

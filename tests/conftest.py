@@ -211,3 +211,19 @@ async def start(slack, tmp_path):
             process.kill()
         await process.wait()
         print(process.log.read_text())
+
+
+@pytest.fixture
+def systemctl(tmp_path):
+    """Tests cannot boot systemd, so a script on PATH prints what it would."""
+
+    def install(output, code=0):
+        (tmp_path / "said").write_text(output)
+        script = tmp_path / "systemctl"
+        script.write_text(
+            f'#!/bin/sh\necho "$@" >>asked\ncat said >&{2 if code else 1}\nexit {code}\n'
+        )
+        script.chmod(0o755)
+        os.environ["PATH"] = f"{tmp_path}:{os.environ['PATH']}"
+
+    return install

@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 from tests.support import command
-from tools.hosts import mounts
-from tools.hosts.base import Filesystem
+from tools.hosts.local import mounts
+from tools.hosts.readings import Filesystem
 
 
 def percent(observation, mount):
@@ -30,8 +30,8 @@ def test_every_filesystem_agrees_with_df(use):
 
 
 def test_percent_is_of_what_users_can_have_and_rounds_up():
-    assert Filesystem("/", "ext4", size=100, used=95, available=0).percent == 100
-    assert Filesystem("/", "ext4", size=1000, used=801, available=199).percent == 81
+    assert Filesystem(mount="/", kind="ext4", size=100, used=95, available=0).percent == 100
+    assert Filesystem(mount="/", kind="ext4", size=1000, used=801, available=199).percent == 81
 
 
 @pytest.mark.parametrize(("above", "verdict"), [(49, "is above 49%"), (50, "not above 50%")])

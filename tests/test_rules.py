@@ -1,15 +1,14 @@
 """From questions, as people type them, to first calls. The examples are model-written."""
 
+import socket
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.reasoners.base import Brief
-from bot.reasoners.rules.plan import make_plan
-from bot.trace import Question, Step, Trace, now
+from benchmarks.questions import plan_for
 from config.settings import Settings
 from tools.cues import Name, Weight
-from tools.observation import Observation
 from tools.registry import build_tools
 
 SQL = {"database": "sqlite:///x.db", "sql": "select :id"}
@@ -27,21 +26,8 @@ DISCOVERED = [
 ]
 
 
-def plan(*questions, settings=SETTINGS):
-    """The plan for the last question, with the others as its thread."""
-    specs = [tool.spec for tool in build_tools(settings).values()]
-    history = []
-    for text in questions:
-        made = make_plan(text, Brief(specs, discovered=DISCOVERED, history=history))
-        seen = Observation(status="ok", source="", finding="")
-        steps = [
-            Step(id="c1", call=call, observation=seen, observed_at=now(), calls_left=1)
-            for call in made.calls
-        ]
-        history.append(
-            Trace(question=Question(text=text, thread=""), reasoner="rules", steps=steps)
-        )
-    return made
+def plan(*thread, settings=SETTINGS):
+    return plan_for(thread, settings, DISCOVERED)
 
 
 def cases(table):
@@ -103,8 +89,6 @@ def cases(table):
     is nginx up and is /var full? => service status name=nginx | disk usage path=/var
 """)
 def test_first_calls(question, calls):
-    import socket
-
     expected = calls.replace("HERE", socket.gethostname()).split(" | ")
     assert sorted(map(str, plan(question).calls)) == sorted(expected)
 

@@ -1,14 +1,15 @@
-import os
 import subprocess
 import sys
 import uuid
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler
 
 import psutil
 import pytest
 
 from tests.support.servers import eventually, free_port, http_server, silent_port
-from tools.hosts.local import program_names
+from tools.hosts.local import memory
+from tools.hosts.local.processes import program_names
 
 
 @pytest.fixture
@@ -20,22 +21,6 @@ def daemon(tmp_path):
         process.stdout.readline()
         yield name, process
         process.kill()
-
-
-@pytest.fixture
-def systemctl(tmp_path):
-    """Tests cannot boot systemd, so a script on PATH prints what it would."""
-
-    def install(output, code=0):
-        (tmp_path / "said").write_text(output)
-        script = tmp_path / "systemctl"
-        script.write_text(
-            f'#!/bin/sh\necho "$@" >>asked\ncat said >&{2 if code else 1}\nexit {code}\n'
-        )
-        script.chmod(0o755)
-        os.environ["PATH"] = f"{tmp_path}:{os.environ['PATH']}"
-
-    return install
 
 
 def test_a_process_through_its_life(use, daemon):
@@ -128,3 +113,93 @@ def test_an_overview_covers_dead_and_silent_services(use, configure):
         finding = use("service", seconds=3).finding
     assert "load is" in finding and "Connection refused" in finding and "timed out" in finding
     assert finding.count("is not healthy") == 2
+
+
+def stamp(**ago):
+    return f"{datetime.now(UTC) - timedelta(**ago):%a %Y-%m-%d %H:%M:%S} UTC"
+
+
+def test_running_between_two_crashes_is_a_crash_loop(use, systemctl):
+    systemctl(
+        "LoadState=loaded\nActiveState=active\nSubState=running\nNRestarts=17\nStartLimitBurst=5\n"
+        f"Result=signal\nExecMainCode=2\nExecMainStatus=9\nStateChangeTimestamp={stamp(seconds=4)}"
+    )
+    seen = use("service", check="status", name="api")
+    assert "restarting repeatedly" in seen.finding and seen.notable
+    assert "17 restarts (start limit 5), last result signal (signal SIGKILL)" in seen.finding
+    assert seen.leads[0].args == {"check": "logs", "name": "api"}
+
+
+async def test_an_idle_one_shot_has_not_failed(ask, systemctl):
+    systemctl(
+        "LoadState=loaded\nActiveState=inactive\nSubState=dead\nType=oneshot\nResult=success\n"
+        f"ExecMainStatus=0\nTriggeredBy=backup.timer\nNextElapseUSecRealtime={stamp(hours=-9)}\n"
+        f"ExecMainStartTimestamp={stamp(hours=8)}\nExecMainExitTimestamp={stamp(hours=8, minutes=-12)}"
+    )
+    trace = await ask("did last night's backup run?")
+    assert "for 12 min, ending with status 0; the next run is at" in trace.answer
+    assert trace.outcome == "partial" and "what backup produced" in trace.not_checked[0]
+
+
+async def test_changes_are_not_causes(ask, systemctl):
+    systemctl(
+        f"Id=api.service\nLoadState=loaded\nActiveState=active\nStateChangeTimestamp={stamp(minutes=9)}\n\n"
+        f"Id=old.service\nLoadState=loaded\nActiveState=active\nStateChangeTimestamp={stamp(days=9)}"
+    )
+    trace = await ask("what changed before this started?")
+    assert "api.service became active" in trace.answer and "old.service" not in trace.answer
+    assert "does not make a change the cause" in trace.answer and "deploys" in trace.not_checked[0]
+
+
+def test_a_busy_process_shows_its_cpu_at_once(use, tmp_path):
+    (tmp_path / "spinner.py").write_text("print(flush=True)\nwhile True: pass")
+    with subprocess.Popen(
+        [sys.executable, "spinner.py", "--token=made-up"], stdout=subprocess.PIPE
+    ) as child:
+        child.stdout.readline()
+        one, top = (
+            use("service", check="processes", name="spinner"),
+            use("service", check="processes"),
+        )
+        child.kill()
+    assert next(f.value for f in one.facts if f.name == "cpu_percent") > 0
+    assert all(word in top.finding for word in ("core", "iowait", "steal", "state D", "pressure"))
+    assert "made-up" not in one.model_dump_json() + top.model_dump_json()
+
+
+async def test_who_has_a_port_and_how_near_its_file_limit_is(ask, tmp_path):
+    port = free_port()
+    (tmp_path / "hoarder.py").write_text(
+        "import os, resource, socket, time\nresource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))\n"
+        f"s = socket.create_server(('127.0.0.1', {port})); [os.dup(0) for _ in range(58)]\n"
+        "print(flush=True); time.sleep(600)"
+    )
+    with subprocess.Popen([sys.executable, "hoarder.py"], stdout=subprocess.PIPE) as child:
+        child.stdout.readline()
+        owner, files = await ask(f"who has {port}?"), await ask("too many open files")
+        child.kill()
+    assert f"hoarder (pid {child.pid}" in owner.answer
+    assert f"127.0.0.1:{port} (loopback only)" in owner.answer
+    assert "62 of 64 open files" in files.answer and "1 LISTEN" in files.answer
+    assert f"Nothing listens on port {port}" in (await ask(f"who is on port {port}?")).answer
+
+
+@pytest.mark.parametrize(
+    ("line", "files"),
+    [
+        ("0::/", {"memory.max": 512 << 20, "memory.current": 510 << 20, "memory.events": "oom_kill 2"}),
+        ("4:memory:/box", {"memory/memory.limit_in_bytes": 512 << 20, "memory/memory.usage_in_bytes": 510 << 20, "memory/memory.oom_control": "oom_kill_disable 0\noom_kill 2"}),
+    ],
+)  # fmt: skip
+def test_a_containers_limit_is_shown_without_its_cache(use, tmp_path, monkeypatch, line, files):
+    cache = f"inactive_file {10 << 20}"
+    files = {**files, "memory.stat": cache, "memory/memory.stat": cache, "self/cgroup": line}
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    monkeypatch.setattr(memory, "PROC", tmp_path)
+    monkeypatch.setattr(memory, "CGROUPS", tmp_path)
+    expected = "this container or cgroup uses 500.0 MiB of its 512.0 MiB limit, with 2 OOM kills"
+    assert expected in use("service", check="memory").finding
+    overview = use("service").finding
+    assert "memory is nearly used up" in overview and "I did not look at" in overview

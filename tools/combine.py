@@ -35,8 +35,12 @@ def combine(parts: Sequence[Observation], source: str = "") -> Observation:
         status=status,
         source=source or ", ".join(dict.fromkeys(part.source for part in parts)),
         finding=" ".join(part.finding for part in parts),
+        excerpt=next((part.excerpt for part in parts if part.excerpt), ""),
+        notable=any(part.notable for part in parts),
         facts=tuple(fact for part in parts for fact in part.facts),
         leads=tuple(lead for part in parts for lead in part.leads),
         gaps=gaps,
+        beyond=tuple(each for part in parts for each in part.beyond),
+        caveat=next((part.caveat for part in parts if part.caveat), None),
         readings={key: value for part in parts for key, value in part.readings.items()},
     )

@@ -21,6 +21,8 @@ class Name:
     value: str
     aliases: tuple[str, ...] = ()
     weight: Weight = Weight.SURE
+    bare: bool = True
+    """Whether the value itself means it, or only its aliases do."""
 
 
 @dataclass(frozen=True)
@@ -44,10 +46,16 @@ class Intent:
     """Words that ask for this check by themselves."""
     hints: tuple[str, ...] = ()
     """Words that count only beside a cue or a name."""
+    keys: tuple[str, ...] = ()
+    """Words that tell this check from others with the same cues. One of them must be there."""
     slots: Mapping[str, str] = field(default_factory=dict)
     """For each argument, the kind of name that fills it."""
     needs: tuple[str, ...] = ()
     """Arguments without which the call cannot be made."""
+    about: str = ""
+    """A scope whose name alone asks for this check, as in "how is web-1?"."""
+    continues: bool = False
+    """It only makes sense of something named here, or asked of the same tool before."""
 
 
 # A slot of this kind is filled with the clause itself, as for a search.

@@ -40,14 +40,26 @@ class Caveat(Value):
     unless: str = ""
 
 
+class Beyond(Value):
+    """Something that the tool cannot see. It is a gap when the question has one of `cues`."""
+
+    about: str
+    cues: tuple[str, ...] = ()
+
+
 class Observation(Value):
     status: Status
     source: str
     finding: str
+    excerpt: str = ""
+    """Lines for the record but not for the answer, such as a traceback or a table."""
+    notable: bool = False
+    """Something here needs a look, so a summary of many observations must not pass over it."""
     facts: tuple[Fact, ...] = ()
     leads: tuple[Lead, ...] = ()
     gaps: tuple[str, ...] = ()
     """What this call was meant to check and could not, each with the reason."""
+    beyond: tuple[Beyond, ...] = ()
     caveat: Caveat | None = None
     shown: int | None = None
     total: int | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bot.agent.gate import Gate
-from bot.reasoners.rules.compose import open_leads
+from bot.reasoners.rules.compose import bears_on, open_leads
 from bot.trace import Call, Step, Trace
 
 
@@ -13,6 +13,7 @@ def not_checked(trace: Trace, unmade: Sequence[Call], limit: str | None, gate: G
     for index, step in enumerate(trace.steps):
         if step.observation.status != "refused":
             gaps += step.observation.gaps
+            gaps += [b.about for b in step.observation.beyond if bears_on(trace, b.cues)]
         elif gate.forbids(step.call):
             gaps.append(f"{step.call}: that tool is not permitted here")
         elif not _made_good(step, trace.steps[:index], trace.steps[index + 1 :]):

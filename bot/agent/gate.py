@@ -5,8 +5,9 @@ import logging
 import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from functools import partial
+from typing import Protocol
 
 from pydantic import ValidationError
 
@@ -18,9 +19,20 @@ from tools.phrases import cause, clip, series
 from tools.threads import in_background
 
 FINDING_LIMIT = 2_000
+EXCERPT_LIMIT = 1_500
+FACT_LIMIT = 150
+GAP_LIMIT = 10
 SUPERVISOR = "supervisor"
 
 logger = logging.getLogger(__name__)
+
+
+class Memory(Protocol):
+    """Where a tool's readings are kept between questions."""
+
+    async def add(self, tool: str, values: Mapping[str, float]) -> None: ...
+
+    async def earlier(self, tool: str) -> Mapping[str, Sequence[tuple[datetime, float]]]: ...
 
 
 @dataclass(frozen=True)
@@ -42,6 +54,8 @@ class Gate:
     permitted: Collection[str]
     redactor: Redactor
     zone: tzinfo
+    memory: Memory
+    shared: bool
 
     def forbids(self, call: Call) -> bool:
         return call.tool in self.tools and call.tool not in self.permitted
@@ -76,19 +90,30 @@ class Gate:
         return Admitted(call, tool, args)
 
     async def run(self, verdict: Admitted | Refused, seconds: float) -> Observation:
-        """Never raises: a tool's failure is an observation."""
+        """A tool's failure is an observation. What comes back is masked, and bounded in size."""
         if isinstance(verdict, Refused):
             observation = verdict.observation
         else:
             observation = await self._observe(verdict, seconds)
-        observation = self.redactor.model(observation)
-        finding = clip(" ".join(observation.finding.split()), FINDING_LIMIT)
-        return observation.model_copy(update={"finding": finding})
+        if observation.readings:
+            await self.memory.add(verdict.call.tool, observation.readings)
+        gaps = observation.gaps
+        if len(gaps) > GAP_LIMIT:
+            gaps = (*gaps[:GAP_LIMIT], f"{len(gaps) - GAP_LIMIT:,} more gaps of {verdict.call}")
+        bounded = {"facts": observation.facts[:FACT_LIMIT], "gaps": gaps, "readings": {}}
+        observation = self.redactor.model(observation.model_copy(update=bounded))
+        return observation.model_copy(
+            update={
+                "finding": clip(" ".join(observation.finding.split()), FINDING_LIMIT),
+                "excerpt": clip(observation.excerpt, EXCERPT_LIMIT),
+            }
+        )
 
     async def _observe(self, admitted: Admitted, seconds: float) -> Observation:
         call = admitted.call
+        earlier = await self.memory.earlier(call.tool) if admitted.tool.spec.remembers else {}
         # The tool's own deadline is a little earlier, so that it can hand in what it has.
-        context = Context(time.monotonic() + seconds * 0.9, self.zone)
+        context = Context(time.monotonic() + seconds * 0.9, self.zone, earlier, self.shared)
         running = in_background(partial(admitted.tool.run, admitted.args, context))
         try:
             async with asyncio.timeout(seconds):

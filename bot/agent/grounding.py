@@ -51,7 +51,13 @@ def unsupported_figure(text: str, question: str, steps: Sequence[Step]) -> str |
 def _said(steps: Sequence[Step]) -> Iterator[str]:
     for step in steps:
         observation = step.observation
-        yield from (step.id, observation.finding, observation.source, *observation.gaps)
+        yield from (
+            step.id,
+            observation.finding,
+            observation.excerpt,
+            observation.source,
+            *observation.gaps,
+        )
         yield f"{step.observed_at:%Y-%m-%d %H:%M}"
         yield from (f"{fact.subject} {fact.value}" for fact in observation.facts)
 

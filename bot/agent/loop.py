@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from bot.agent import replies
 from bot.agent.allowance import Allowance, Ledger
 from bot.agent.catalogue import Catalogue
-from bot.agent.gate import Gate
+from bot.agent.gate import Gate, Memory
 from bot.agent.redaction import Redactor
 from bot.agent.supervisor import Supervisor
 from bot.reasoners.base import Brief, Reasoner
@@ -46,7 +46,9 @@ class Agent:
             return self._redactor.text(text[:QUESTION_LIMIT]).ljust(QUESTION_LIMIT + 1, "…")
         return self._redactor.text(text).strip()[:QUESTION_LIMIT]
 
-    async def answer(self, question: Question, history: Sequence[Trace], ledger: Ledger) -> Trace:
+    async def answer(
+        self, question: Question, history: Sequence[Trace], ledger: Ledger, memory: Memory
+    ) -> Trace:
         """`question.text` has been through `clean`."""
         allowance = Allowance(self._settings.budget, question, ledger)
         permitted = self._permitted(question)
@@ -64,7 +66,8 @@ class Agent:
             discovered=await self._catalogue.names(permitted.values(), allowance.seconds_left / 4),
             history=history,
         )
-        gate = Gate(self._tools, permitted, self._redactor, self._settings.zone)
+        shared = question.slack is not None
+        gate = Gate(self._tools, permitted, self._redactor, self._settings.zone, memory, shared)
         model = self._model(brief) if self._model else None
         return await investigate(Supervisor(question, brief, gate, allowance, model))
 

@@ -28,6 +28,11 @@ _PATTERNS = tuple(
         (r"()\b(?:xox[a-z]|xapp)-[\w-]{8,}", 0),
         (r"()\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|AIza)[\w-]{16,}", 0),
         (r"()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*", 0),
+        # A line from the middle of a key.
+        (
+            r"()(?<![\w+/])(?=[\w+/]{0,63}[A-Z][a-z])(?=[\w+/]{0,63}[a-z][A-Z])[A-Za-z\d+]{2}[A-Za-z\d+/]{62,}={0,2}",
+            0,
+        ),
         (r"(hooks\.slack\.com/\w+/)[\w/]+", 0),
     )
 )
@@ -42,9 +47,10 @@ def printable(text: str) -> str:
 
 
 class Redactor:
-    def __init__(self, secrets: Iterable[str | None] = ()) -> None:
+    def __init__(self, secrets: Iterable[str | None] = (), patterns: Iterable[str] = ()) -> None:
         """`secrets` are values known to be secret, whatever they look like."""
         self._secrets = sorted((s for s in secrets if s and len(s) >= 8), key=len, reverse=True)
+        self._patterns = [re.compile(pattern) for pattern in patterns]
 
     def text(self, text: str) -> str:
         text = printable(text)
@@ -52,11 +58,16 @@ class Redactor:
             text = text.replace(secret, MASK)
         for pattern in _PATTERNS:
             text = pattern.sub(rf"\1{MASK}", text)
+        for pattern in self._patterns:
+            text = pattern.sub(lambda match: match[0] and MASK, text)
         return text
 
     def model(self, value: M) -> M:
-        """Every string in it."""
-        return type(value).model_validate(self._walk(value.model_dump()))
+        """Every string in it, but for its status."""
+        fields = value.model_dump()
+        return type(value).model_validate(
+            self._walk(fields) | {k: fields[k] for k in fields.keys() & {"status"}}
+        )
 
     def _walk(self, value: Any) -> Any:
         if isinstance(value, dict):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from config.environment import Environment, load_environment
+from config.environment import Environment, load_environment, secret_values
 from config.errors import SetupError, Unavailable
 from config.load import load_settings
 from config.settings import Settings
@@ -49,10 +49,10 @@ def run(command: Coroutine[Any, Any, None]) -> None:
         raise typer.Exit(2 if isinstance(error, SetupError) else 1) from None
 
 
-def redactor(env: Environment) -> "Redactor":
+def redactor(settings: Settings) -> "Redactor":
     from bot.agent.redaction import Redactor
 
-    return Redactor([env.openai_api_key, env.slack_bot_token, env.slack_app_token])
+    return Redactor(secret_values(), settings.redact.patterns)
 
 
 @asynccontextmanager
@@ -64,13 +64,13 @@ async def open_agent(
 
     tools = build_tools(settings)
     if not model:
-        yield Agent(settings, tools, redactor(env))
+        yield Agent(settings, tools, redactor(settings))
         return
     from bot.reasoners.model import Model
 
     client = Model(settings, env)
     try:
-        yield Agent(settings, tools, redactor(env), client.begin)
+        yield Agent(settings, tools, redactor(settings), client.begin)
     finally:
         await client.close()
 

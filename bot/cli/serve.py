@@ -33,7 +33,7 @@ async def _run(context: typer.Context, config: Path | None, *, listen: bool) -> 
     from bot.store.connect import open_store
     from bot.worker import open_desk
 
-    _log_to_stderr(common.redactor(env).text)
+    _log_to_stderr(common.redactor(settings).text)
     async with AsyncExitStack() as stack:
         client = await stack.enter_async_context(slack.open_client(env))
         app_token = slack.require("SLACK_APP_TOKEN", env.slack_app_token) if listen else None

@@ -1,6 +1,6 @@
 """A question from the terminal. It gets its answer even when Redis is down or its disk is full."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from typing import TypeVar
 
@@ -9,6 +9,7 @@ from redis.exceptions import RedisError
 from bot.agent.loop import Agent
 from bot.cli.common import tell
 from bot.store.connect import Store, open_store
+from bot.store.readings import Series
 from bot.trace import Question, Trace
 from config.environment import Environment
 from config.errors import Unavailable
@@ -43,6 +44,12 @@ class BestEffort:
     async def spend_tokens(self, tokens: int) -> None:
         await self.attempt(lambda s: s.budgets.spend_tokens(tokens), None)
 
+    async def add(self, tool: str, values: Mapping[str, float]) -> None:
+        await self.attempt(lambda s: s.readings.add(tool, values), None)
+
+    async def earlier(self, tool: str) -> Series:
+        return await self.attempt(lambda s: s.readings.earlier(tool), Series())
+
 
 async def answer_and_record(agent: Agent, question: Question, env: Environment) -> Trace:
     state = BestEffort()
@@ -53,7 +60,7 @@ async def answer_and_record(agent: Agent, question: Question, env: Environment) 
             state.problem = str(error)
         none: list[Trace] = []
         history = await state.attempt(lambda s: s.threads.history(question.thread), none)
-        trace = await agent.answer(question, history, state)
+        trace = await agent.answer(question, history, state, state)
         await state.attempt(lambda s: s.log.append(trace), None)
     if state.problem:
         trace.notes.append("I could not record this trace: it is not in the audit log or a thread.")

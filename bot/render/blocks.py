@@ -19,6 +19,7 @@ MESSAGE_CHARACTERS = 11_000  # Slack gives up near 13,000, and counts more than 
 ANSWER = 2_900
 STEPS = 20
 GAPS = 8
+WITH_EXCERPTS = 250
 
 
 @dataclass(frozen=True)
@@ -62,13 +63,17 @@ def _step(step: Step, zone: tzinfo, width: int) -> Json:
     seen = step.observation
     status = "" if seen.status == "ok" else f" ({seen.status.replace('_', ' ')})"
     when = f"{step.observed_at.astimezone(zone):%H:%M %Z}"
-    return _paragraph(
+    block = _paragraph(
         _text(f"{step.id} Decision: ", bold=True),
         _text(f"{clip(step.call.decision, width)}\nAction: "),
         _text(clip(str(step.call), width), code=True),
         _text(f" · Source: {clip(seen.source, width)}, {when}\n"),
         _text(f"Result{status}: {clip(seen.finding, 2 * width)}"),
     )
+    if seen.excerpt and width >= WITH_EXCERPTS:
+        lines = [_text(clip(seen.excerpt, 2 * width + 300))]
+        block["elements"].append({"type": "rich_text_preformatted", "elements": lines})
+    return block
 
 
 def _paragraph(*elements: Json) -> Json:

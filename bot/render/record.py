@@ -39,6 +39,7 @@ def _step(step: Step) -> dict[str, Any]:
         "observed_at": _instant(step.observed_at),
         "status": step.observation.status,
         "result": step.observation.finding,
+        "excerpt": step.observation.excerpt,
         "calls_left": step.calls_left,
     }
 

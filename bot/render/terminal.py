@@ -23,6 +23,7 @@ def full(trace: Trace, zone: tzinfo) -> Text:
         text.append("    Source    ", "dim").append(f"{seen.source}, {when}\n")
         text.append("    Result    ", "dim").append(seen.status, _COLOURS.get(seen.status, "red"))
         text.append(f": {seen.finding}\n")
+        text.append("".join(f"{'':14}{row}\n" for row in seen.excerpt.splitlines()), "dim")
     if trace.not_checked:
         text.append("\nNot checked\n", "yellow")
         text.append("".join(f"  - {gap}\n" for gap in trace.not_checked))

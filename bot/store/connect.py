@@ -13,6 +13,7 @@ from bot.store import embedded
 from bot.store.budgets import Budgets
 from bot.store.inbox import Inbox
 from bot.store.log import AuditLog
+from bot.store.readings import Readings
 from bot.store.threads import Threads
 from config.environment import Environment
 from config.errors import SetupError, Unavailable
@@ -27,6 +28,7 @@ class Store:
         self.url = url
         self.threads = Threads(redis)
         self.budgets = Budgets(redis)
+        self.readings = Readings(redis)
         self.inbox = Inbox(redis)
         self.log = AuditLog(redis)
         self._env = env

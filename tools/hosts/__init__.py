@@ -1,43 +1,99 @@
-"""The machines that `disk` and `service` can measure, and how a question names one."""
+"""The machines that `disk` and `service` can measure, and which of them a name means."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
 
 from config.settings import Settings
-from tools.cues import Name, Shape, Weight, listed
+from tools.base import Context
 from tools.hosts.base import Host
 from tools.hosts.local import LocalHost
-from tools.observation import Observation, failure
+from tools.hosts.metrics import NodeExporterHost
+from tools.hosts.prometheus import discover
+from tools.hosts.ssh import SshHost
+from tools.observation import CheckFailed
 from tools.phrases import series
 
-_LOCAL = ("localhost", "local", "this host", "this machine", "this box", "this server")
-_HOSTLIKE = r"(?![\d.]+%)(?=[\w.-]{0,99}[\d.-]\w|[a-z]+\d)[a-z\d](?:[\w.-]{0,198}\w)?"
-
-HOST_SHAPES = (
-    Shape("host", r"\bon\s+(?:the\s+)?" + listed(_HOSTLIKE) + r"(?![\w/%:])", Weight.LIKELY),
-    Shape("host", r"\bon\s+(?:the\s+)?([a-z][\w-]*)\s+(?:host|server|box|node)", Weight.LIKELY),
-    Shape("host", r"\b(?:host|server|box|node)\s+" + listed(_HOSTLIKE), Weight.LIKELY),
-    Shape("host", r"\bon\s+(?:host\s+)?([a-z][\w-]*)\W*$"),
-    Shape("host", r"(?<![\w/.@-])([a-z]+(?:-[a-z]+)*-?\d+)(?![\w/%-])"),
-)
+ALL = "all"
 
 
 class Hosts:
     def __init__(self, settings: Settings) -> None:
-        self.default: Host | None = LocalHost() if settings.local_host else None
+        self.local = LocalHost(settings) if settings.local_host else None
+        self.listed: list[Host] = [
+            SshHost(name, host) if host.ssh else NodeExporterHost(name, host)
+            for name, host in settings.hosts.items()
+        ]
+        self._prometheus = settings.prometheus
 
     def __bool__(self) -> bool:
-        return self.default is not None
+        return bool(self.local or self.has_remote)
 
     @property
-    def names(self) -> tuple[Name, ...]:
-        if self.default is None:
-            return ()
-        return (Name("host", self.default.name, _LOCAL, Weight.LIKELY),)
+    def has_remote(self) -> bool:
+        return bool(self.listed or self._prometheus)
 
-    def find(self, name: str | None) -> Host | Observation:
-        """The host, or why there is none. An unknown name never means the local machine."""
-        if host := self.default:
-            known = {host.name.lower(), host.name.lower().partition(".")[0], "127.0.0.1", *_LOCAL}
-            if name is None or name.lower() in known:
-                return host
-        reach = series([known.value for known in self.names]) or "no host"
-        what = f"host {name}" if name else "this machine"
-        return failure("error", "settings", what, "not a host I know", f"I can measure {reach}.")
+    def discovered(self, context: Context) -> list[Host]:
+        """Those that only Prometheus knows. Raises CheckFailed."""
+        found = discover(self._prometheus, context) if self._prometheus else []
+        return [h for h in found if not any(_is_called(h, own.name) for own in self.listed)]
+
+    def find(self, wanted: str | None, context: Context) -> tuple[list[Host], list[str]]:
+        """The hosts meant, and gaps. An unknown name never means the local machine.
+
+        `wanted` is a name, a group, `all`, or several with commas. Raises CheckFailed.
+        """
+        if wanted is None and self.local:
+            return [self.local], []
+        names = [name.strip().lower() for name in (wanted or ALL).split(",") if name.strip()]
+        known = [*self.listed, *filter(None, [self.local])]
+        gaps = []
+        if not all(any(_is_called(host, name) for host in known) for name in names):
+            try:
+                known += [h for h in self.discovered(context) if not self._is_local(h)]
+            except CheckFailed as error:
+                gaps.append(f"the hosts that only Prometheus knows: {error}")
+        matches = {name: _matching(known, name) for name in names}
+        found = list(dict.fromkeys(host for hosts in matches.values() for host in hosts))
+        if not found:
+            if gaps:
+                raise CheckFailed("error", gaps[0], "Check prometheus.url.")
+            reach = series([host.name for host in known], 8) or "no host"
+            raise CheckFailed("error", "not a host I know", f"I can measure {reach}.")
+        return found, gaps + [f"host {n}: not a host I know" for n in names if not matches[n]]
+
+    def known(self, context: Context) -> list[Host]:
+        with suppress(CheckFailed):
+            return [*self.listed, *self.discovered(context)]
+        return self.listed
+
+    def _is_local(self, host: Host) -> bool:
+        return self.local is not None and host.name == self.local.name
+
+
+def groups(host: Host) -> set[str]:
+    """Those in its settings, and the words of its name: prod-web-2 is in prod, web and prod-web."""
+    short = host.name.lower().partition(".")[0]
+    named = {re.sub(r"[-_]?\d+$", "", short), *re.findall(r"[a-z]{2,}", short)} - {short, ""}
+    return named | {group.lower() for group in host.groups}
+
+
+def _is_called(host: Host, name: str) -> bool:
+    spellings = [known.lower() for known in (host.name, *host.aliases)]
+    spellings += [s.partition(".")[0] for s in spellings if not s[0].isdigit()]
+    return _unhyphenated(name.lower()) in map(_unhyphenated, spellings)
+
+
+def _unhyphenated(name: str) -> str:
+    return re.sub(r"(?<=[a-z])[-_ ](?=\d)", "", name)
+
+
+def _matching(known: Sequence[Host], name: str) -> list[Host]:
+    if exact := [host for host in known if host.name.lower() == name]:
+        return exact[:1]
+    if called := [host for host in known if _is_called(host, name)]:
+        return called
+    return [
+        h for h in known if name == ALL or name in groups(h) or fnmatchcase(h.name.lower(), name)
+    ]

@@ -1,97 +1,91 @@
-"""What `disk` and `service` need from a machine."""
+"""What `disk` and `service` need from a machine: one method for each check."""
 
-from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Protocol
+from typing import Literal
+
+from pydantic import ConfigDict, JsonValue
 
 from tools.base import Context
+from tools.hosts import readings
+from tools.observation import CheckFailed, Value
+
+Order = Literal["cpu", "memory", "files"]
 
 
-@dataclass(frozen=True)
-class Filesystem:
-    mount: str
-    kind: str
-    size: int
-    used: int
-    available: int
-    """To users other than root."""
-    read_only: bool = False
-    inodes: int = 0
-    """0 where the filesystem has no fixed number."""
-    inodes_used: int = 0
+class Request(Value):
+    """Names and choices. A log file or an address is named only by the host's own settings."""
 
-    @property
-    def percent(self) -> int:
-        return _percent(self.used, self.used + self.available)
+    model_config = ConfigDict(extra="forbid")
 
-    @property
-    def inode_percent(self) -> int:
-        return _percent(self.inodes_used, self.inodes)
-
-
-def _percent(part: int, whole: int) -> int:
-    """Rounded up, as `df` does."""
-    return -(-part * 100 // whole) if whole else 0
-
-
-@dataclass(frozen=True)
-class Filesystems:
-    measured: list[Filesystem]
-    unread: dict[str, str] = field(default_factory=dict)
-    """The reason, by mount point."""
-
-
-@dataclass(frozen=True)
-class Unit:
-    name: str
-    active: str
-    sub: str
-    result: str = ""
-    restarts: int | None = None
-    exit_status: int | None = None
-    pid: int | None = None
+    path: str | None = None
+    within: list[str] | None = None
+    """Folders outside which no file may be named."""
+    service: str | None = None
+    unit: str | None = None
+    process: str | None = None
+    port: int | None = None
+    by: Order = "cpu"
     since: datetime | None = None
+    contains: str | None = None
 
 
-@dataclass(frozen=True)
-class Process:
-    pid: int
-    names: tuple[str, ...]
-    """The kernel's name for it, its program and its script. Never arguments: they hold secrets."""
-    started: datetime
-    stopped: bool = False
+class NoSuchThing(Exception):
+    """The host answered, and what was asked about is not there. The message is a sentence."""
 
 
-@dataclass(frozen=True)
-class Load:
-    cores: int
-    average: float
-    memory: int
-    memory_available: int
+class Host:
+    """Each method raises CheckFailed when it cannot tell. A backend overrides what it can do."""
 
+    backend = ""
+    lists_files = True
+    """Whether it sees files, processes and logs, or only metrics."""
 
-class NoSystemd(Exception):
-    """Units cannot be read on this host. The message says why."""
+    def __init__(
+        self, name: str, aliases: tuple[str, ...] = (), groups: tuple[str, ...] = ()
+    ) -> None:
+        self.name = name
+        self.aliases = aliases
+        self.groups = groups
 
-    def __init__(self, reason: str, *, absent: bool = True) -> None:
-        super().__init__(reason)
-        self.absent = absent
-        """The host has no systemd, so there are no units to miss."""
-
-
-class Host(Protocol):
     @property
-    def name(self) -> str: ...
+    def arg(self) -> dict[str, JsonValue]:
+        """How a lead names this host."""
+        return {"host": self.name}
 
-    def filesystems(self, path: str | None, context: Context) -> Filesystems:
-        """All of them, or the one that holds `path`. Raises OSError if `path` cannot be read."""
+    def source(self, what: str) -> str:
+        return f"{what} on {self.name}" + (f" ({self.backend})" if self.backend else "")
 
-    def unit(self, name: str, context: Context) -> Unit | None:
-        """None if there is no such unit. Raises NoSystemd."""
+    def filesystems(self, request: Request, context: Context) -> readings.Filesystems:
+        """All of them, or the one that holds `path`."""
+        raise self._cannot("filesystems")
 
-    def units(self, context: Context) -> list[Unit]:
-        """Loaded services. Raises NoSystemd."""
+    def largest(self, request: Request, context: Context) -> readings.Scan:
+        raise self._cannot("directory sizes")
 
-    def processes(self) -> list[Process]: ...
+    def deleted_open(self, request: Request, context: Context) -> readings.OpenFiles:
+        raise self._cannot("open files")
 
-    def load(self) -> Load: ...
+    def growth(self, request: Request, context: Context) -> readings.Growth:
+        raise self._cannot("growth")
+
+    def inspect(self, request: Request, context: Context) -> readings.Inspection:
+        raise self._cannot("units")
+
+    def machine(self, request: Request, context: Context) -> readings.Machine:
+        raise self._cannot("an overview")
+
+    def changes(self, request: Request, context: Context) -> readings.Changes:
+        raise self._cannot("start times")
+
+    def activity(self, request: Request, context: Context) -> readings.Activity:
+        raise self._cannot("processes")
+
+    def log(self, request: Request, context: Context) -> readings.Log:
+        raise self._cannot("logs")
+
+    def probe(self, request: Request, context: Context) -> readings.Probe:
+        raise self._cannot("probes")
+
+    def _cannot(self, what: str) -> CheckFailed:
+        remedy = f"That needs ssh in [hosts.{self.name}]."
+        return CheckFailed("error", f"{self.backend} does not give {what}", remedy)

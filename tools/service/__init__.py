@@ -1,24 +1,40 @@
-"""`service`: whether a systemd unit, a process or a health URL is up."""
+"""`service`: units, processes, logs and probes, on any host."""
 
 from functools import partial
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from config.settings import Settings
 from tools.base import Arg, Args, Context, Spec, Tool
 from tools.hosts import Hosts
+from tools.hosts.base import Order, Request
+from tools.hosts.fanout import Check, across
 from tools.observation import Observation
 from tools.phrases import series
-from tools.service import cues
-from tools.service.overview import overview
-from tools.service.status import status
+from tools.service import cues, logs, machine, probes, processes, status
+from tools.service.changes import changes
+from tools.service.subject import Subject
+from tools.windows import window_start
 
 
 class ServiceArgs(Args):
-    check: Literal["overview", "status"] = "overview"
-    name: Arg | None = Field(None, description="A listed service, or any unit or process name")
-    host: Arg | None = None
+    check: Literal["overview", "status", "logs", "processes", "probe", "memory", "changes"] = (
+        "overview"
+    )
+    name: Arg | None = Field(
+        None, description="A service, unit or process; for processes, or a port"
+    )
+    host: Arg | None = Field(None, description="A name, a group such as web, or all")
+    since: Arg | None = Field(None, description="30m, 2h or 14:05")
+    contains: Arg | None = None
+    by: Order | None = None
+
+    @field_validator("since")
+    @classmethod
+    def _readable(cls, since: str | None) -> str | None:
+        window_start(since)
+        return since
 
 
 def build(settings: Settings) -> Tool | None:
@@ -28,23 +44,48 @@ def build(settings: Settings) -> Tool | None:
     listed = list(settings.services)
     spec = Spec(
         name="service",
-        description="Whether something runs. status: one systemd unit, process or health URL. "
-        "overview: load, memory, failed units and every listed service."
+        description="Hosts and services. overview: what is broken. status: one service, restarts. "
+        "logs: errors by pattern. processes: top ones, or who has a port. probe: DNS, TCP, TLS and "
+        "HTTP of a listed service, from host. memory: limits, OOM kills. changes: boots, starts."
         + (f" Listed: {', '.join(listed)}." if listed else ""),
-        summary="whether a service or process is running"
-        + (f" ({series(listed, 5)})" if listed else ""),
+        summary="services, their logs and certificates"
+        + (f" ({series(listed, 5)})" if listed else "")
+        + "; processes, ports, load and memory",
         args=ServiceArgs,
         intents=cues.INTENTS,
-        names=(*hosts.names, *cues.configured(settings)),
+        names=cues.configured(settings, hosts),
         shapes=cues.SHAPES,
     )
-    return Tool(spec, partial(run, settings, hosts), partial(cues.running, hosts))
+    return Tool(spec, partial(run, settings, hosts), partial(cues.discovered, hosts))
 
 
 def run(settings: Settings, hosts: Hosts, args: ServiceArgs, context: Context) -> Observation:
-    host = hosts.find(args.host)
-    if args.host and isinstance(host, Observation):
-        return host
-    if args.name:
-        return status(args.name, host, settings, context)
-    return overview(host, settings, context)
+    subject = Subject.named(args.name, settings) if args.name else None
+    # A listed service runs where its settings say, unless the question says otherwise.
+    wanted = args.host or (",".join(subject.service.hosts) if subject else None) or None
+    since = window_start(args.since, context.zone, "24h" if args.check == "changes" else "1h")
+    match args.check:
+        case "overview" | "status" if subject:
+            return status.status(subject, wanted, hosts, settings, context)
+        case "logs":
+            return logs.logs(
+                subject,
+                wanted,
+                Request(since=since, contains=args.contains),
+                hosts,
+                settings,
+                context,
+            )
+        case "probe":
+            return probes.probe(subject, args.host, hosts, settings, context)
+        case "processes":
+            check = Check(
+                "processes", partial(processes.processes, subject, args.by or "cpu", context)
+            )
+        case "memory":
+            check = Check("memory", partial(machine.memory, context))
+        case "changes":
+            check = Check("changes", partial(changes, since, settings, context))
+        case _:
+            return machine.overview(args.host, hosts, settings, context)
+    return across(hosts, wanted, check, context)

@@ -1,70 +1,199 @@
-"""How people ask about services."""
+"""How people ask about services and hosts."""
 
 from contextlib import suppress
 
 from config.settings import Settings
 from tools.base import Context
 from tools.cues import WORD, Intent, Name, Shape, Weight, listed, words
-from tools.hosts import HOST_SHAPES, Hosts
-from tools.hosts.base import NoSystemd
+from tools.hosts import Hosts
+from tools.hosts import cues as host_cues
+from tools.hosts.local import processes, systemd
 
 _STATES = words("""
     up down running alive dead healthy unhealthy ok okay active working responding stopped crashed
-    crashing restarting failing failed online offline reachable
+    crashing restarting failing failed online offline flapping crashlooping dying broken
 """)
-_HINTS = (*_STATES, *words("status state health restart service process unit daemon pid uptime"))
+_HINTS = (
+    *_STATES,
+    *words(
+        "status state health restart service process unit daemon pid uptime loop die run ran timer"
+    ),
+)
+_LOGS = words(
+    "log logging error exception traceback stack_trace stacktrace journal journalctl warning tail"
+)
+_WHERE = {"name": "service", "host": "host"}
+_TOP = words(
+    "hog eat top most consume using busiest which_process what_process culprit leak biggest"
+)
 
 INTENTS = (
     Intent(
         {"check": "status"},
         "Read the service's state.",
         hints=_HINTS,
-        slots={"name": "service", "host": "host"},
+        slots=_WHERE,
         needs=("name",),
     ),
     Intent(
         {"check": "overview"},
         "Read the host's overall state.",
         cues=words("""
-            anything_broken anything_down anything_wrong anything_failing everything_ok
-            everything_okay everything_up everything_running everything_healthy all_good
-            failed_units failed_services any_services all_services which_services the_services
-            services_up services_ok services_healthy services_running services_down
-            load_average load memory ram system_health host_health host_overview
+            anything_broken anything_down anything_wrong anything_failing anything_failed
+            what's_broken
+            anything_on_fire anything_weird anything_off everything_ok everything_okay everything_up
+            everything_running everything_healthy everything_fine everything_alright all_good
+            failed_units failed_services units_failed services_failed any_services all_services
+            which_services the_services services_up services_ok services_healthy services_running
+            services_down systemd_units system_health host_health health_check overview uptime
+            any_problems any_issues reboot
         """),
-        hints=(*_HINTS, *words("cpu high usage used free overview")),
+        hints=(*_HINTS, *words("slow sluggish")),
         slots={"host": "host"},
+        about="host",
+    ),
+    Intent(
+        {"check": "logs"},
+        "Read the log for errors.",
+        cues=(*_LOGS, *words("500s 502s 503s 504s 5xx 502 503 504 bad_gateway grep")),
+        hints=words("line mention contain search throw"),
+        slots={**_WHERE, "since": "since", "contains": "text"},
+    ),
+    Intent(
+        {"check": "logs", "since": "7d"},
+        "Look for the same lines further back.",
+        cues=words("""
+            this_new that_new it_new always_there always_been happened_before seen_before
+            seen_this_before since_when first_seen first_appear been_happening been_going_on
+        """),
+        hints=_LOGS,
+        slots={**_WHERE, "contains": "text"},
+        continues=True,
+    ),
+    Intent(
+        {"check": "processes"},
+        "Sample what the processes are doing.",
+        cues=words(
+            "cpu load iowait load_average loadavg top_processes htop busiest_process hogging"
+        ),
+        hints=(*_TOP, *words("process high usage spike pegged busy")),
+        slots=_WHERE,
+    ),
+    Intent(
+        {"check": "processes", "by": "memory"},
+        "See which processes hold the memory.",
+        cues=words("memory ram mem rss"),
+        hints=words("process usage"),
+        keys=_TOP,
+        slots=_WHERE,
+    ),
+    Intent(
+        {"check": "processes", "by": "files"},
+        "Compare open files with their limits.",
+        cues=words("open_files file_descriptor fd fds ulimit emfile file_handle nofile close_wait"),
+        hints=words("limit leak socket"),
+        slots=_WHERE,
+    ),
+    Intent(
+        {"check": "processes"},
+        "See who listens on the port.",
+        hints=words("port listen bound bind use hold has own open address"),
+        slots={"name": "port", "host": "host"},
+        needs=("name",),
+    ),
+    Intent(
+        {"check": "memory"},
+        "Read memory, its limits and OOM kills.",
+        cues=words(
+            "memory ram mem swap oom oomkill oomkilled oom_kill oom-kill "
+            "oom-killed oom-killer exit_137"
+        ),
+        hints=words("kill killer free available usage used pressure left limit"),
+        slots={"host": "host"},
+    ),
+    Intent(
+        {"check": "probe"},
+        "Probe the target.",
+        cues=words(
+            "cert certificate tls ssl reach reachable connect connectivity "
+            "talk_to dns resolve ping probe"
+        ),
+        hints=words("expire expiry valid renew client fail left get_to"),
+        slots=_WHERE,
+    ),
+    Intent(
+        {"check": "changes"},
+        "List what started or stopped lately.",
+        cues=words(
+            "what_changed what's_changed anything_change recent_changes any_changes has_changed"
+        ),
+        hints=words("start deploy"),
+        slots={"host": "host", "since": "since"},
     ),
 )
 
-_NAMES = r"(?<![\w/.@+-])" + listed(WORD)
-_NOUN = r"(?:service|process|unit|daemon)"
-_ENDS = r"(?=\W*$|\s+(?:on|and|or|now|right|again|yet|at|in|here|today|since)\b)"
-_ADVERB = r"(?:(?:still|really|actually|even|back|currently|keeps?|not|is|are)\s+)*"
+_NAMES = r"(?<![\w/.@+'-])" + listed(WORD)
+_NOUN = r"(?:service|process|unit|daemon|timer)"
+_ENDS = (
+    r"(?=\W*$|\s*,|\s+(?:on|and|or|now|right|again|yet|at|in|here|there|today|since|"
+    r"across|\w+where)\b)"
+)
+_ADVERB = r"(?:(?:still|really|actually|even|back|currently|keeps?|not|is|are|seems?|looks?)\s+)*"
+_SPAN = r"(?:\d+\s?)?(?:s|m|h|d|w|sec|min|minute|hr|hour|day|week)s?"
+_CLOCK = r"\d\d?(?::\d\d)?\s?[ap]m|\d\d?:\d\d"
+
 SHAPES = (
-    Shape("service", rf"{_NAMES}\s+{_ADVERB}(?:{'|'.join(_STATES)}){_ENDS}", Weight.LIKELY),
-    Shape("service", rf"\b(?:status|state|health)\s+(?:of|for)\s+{_NAMES}{_ENDS}", Weight.LIKELY),
-    Shape("service", rf"^\W*(?:check\s+)?{_NAMES}\s+(?:status|health){_ENDS}", Weight.LIKELY),
-    Shape("service", rf"^\W*(?:systemctl\s+)?status\s+{_NAMES}{_ENDS}", Weight.LIKELY),
-    Shape("service", rf"\b(?:did|has)\s+{_NAMES}\s+(?:restart|crash|die|stop)", Weight.LIKELY),
-    Shape("service", rf"{_NAMES}\s+{_NOUN}\b", Weight.LIKELY),
-    Shape("service", rf"\b{_NOUN}\s+(?:named\s+|called\s+)?{_NAMES}", Weight.LIKELY),
+    *(
+        Shape("service", pattern, Weight.LIKELY)
+        for pattern in (
+            rf"{_NAMES}\s+{_ADVERB}(?:{'|'.join(_STATES)}){_ENDS}",
+            rf"\b(?:status|state|health|logs?)\s+(?:of|for|from)\s+(?:the\s+)?{_NAMES}",
+            rf"^\W*(?:check\s+)?{_NAMES}\s+(?:status|health){_ENDS}",
+            rf"^\W*(?:systemctl\s+)?status\s+{_NAMES}{_ENDS}",
+            rf"\b(?:did|has)\s+{_NAMES}\s+(?:just\s+|been\s+)?(?:restart|crash|die|"
+            r"stop|go down|come)",
+            rf"\bdid\b.{{0,30}}?({WORD})\s+(?:job\s+)?(?:run|finish|succeed|complete){_ENDS}",
+            rf"{_NAMES}\s+(?:{_NOUN}|(?:error\s+)?logs?|cert|certificate|crash.?loop\w*)\b",
+            rf"\b{_NOUN}\s+(?:named\s+|called\s+)?{_NAMES}",
+            rf"\b(?:errors?|exceptions?|warnings?)\s+(?:in|from)\s+(?:the\s+)?{_NAMES}",
+            rf"\b(?:reach|connect to|talk to|ping|probe)\s+(?:the\s+)?{_NAMES}",
+        )
+    ),
     Shape("service", r"(?<![\w@.-])([\w@.-]+\.(?:service|timer|socket))\b", Weight.SURE),
-    *HOST_SHAPES,
+    Shape("port", r"(?:\bports?\s+:?|(?<!\S):)" + listed(r"\d{1,5}") + r"\b", Weight.SURE),
+    Shape(
+        "port",
+        r"\b(?:who|what|anything|something)\b.{0,30}?\b(?:has|got|using|holding|owns?|on|to)\s+(\d{2,5})\b(?![%:.-])",
+        Weight.LIKELY,
+    ),
+    Shape("since", rf"\b(?:last|past)\s+({_SPAN})\b", whole=True),
+    Shape("since", rf"\b(?:since|from|after)\s+({_CLOCK}|\d+\s?\w+ ago|midnight)\b", whole=True),
+    Shape(
+        "since",
+        r"\b(today|yesterday|overnight|last night|this morning|\d+(?:m|h|d|min))\b",
+        whole=True,
+    ),
+    Shape("text", r"""(?<!\w)["'`]([^"'`\s][^"'`]{0,199})["'`](?!\w)""", Weight.LIKELY, whole=True),
+    Shape("text", rf"\b(?:containing|mentioning|matching|mentions? of|logs? for)\s+({WORD})\W*$"),
+    *host_cues.SHAPES,
 )
 
 
-def configured(settings: Settings) -> list[Name]:
-    return [
-        Name("service", name, (service.unit,) if service.unit else ())
+def configured(settings: Settings, hosts: Hosts) -> tuple[Name, ...]:
+    services = [
+        Name("service", name, (*service.aliases, *filter(None, [service.unit])))
         for name, service in settings.services.items()
     ]
+    return (*services, *host_cues.configured(hosts))
 
 
-def running(hosts: Hosts, context: Context) -> list[Name]:
-    if hosts.default is None:
-        return []
-    names = {name for process in hosts.default.processes() for name in process.names}
-    with suppress(NoSystemd):
-        names |= {unit.name.removesuffix(".service") for unit in hosts.default.units(context)}
-    return [Name("service", name, weight=Weight.LOOSE) for name in sorted(names) if "/" not in name]
+def discovered(hosts: Hosts, context: Context) -> list[Name]:
+    names: set[str] = set()
+    if hosts.local:
+        names = {
+            name for known in processes.running().values() for name in known if "/" not in name
+        }
+        with suppress(systemd.NoSystemd):
+            names |= {unit.name.removesuffix(".service") for unit in systemd.list_services(context)}
+    running = [Name("service", name, weight=Weight.LOOSE) for name in sorted(names)]
+    return running + host_cues.named(hosts.known(context))

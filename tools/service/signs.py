@@ -1,13 +1,17 @@
-"""The three signs of a service's state: its unit, its processes and its health URL."""
+"""The signs of a service's state: its unit, its processes and its health URL."""
 
-import re
+import signal
 from dataclasses import dataclass, field
-from urllib.parse import unquote, urlsplit
+from datetime import UTC, datetime, timedelta
 
+from tools import http
 from tools.base import Context
-from tools.hosts.base import Process, Unit
-from tools.observation import Fact, facts
-from tools.phrases import cause, count, series
+from tools.hosts.readings import Process, Unit
+from tools.observation import CheckFailed, Fact, facts
+from tools.phrases import count, duration, series
+
+# Up for less than this after several restarts, a unit may only be between two crashes.
+SETTLED = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
@@ -20,72 +24,80 @@ class Sign:
 
 
 def unit_sign(unit: Unit, host: str, context: Context) -> Sign:
-    looping = unit.sub.startswith("auto-restart")
-    state = "restarting repeatedly" if looping else unit.active
-    text = f"unit {unit.name} on {host} is {state} ({unit.sub})"
-    if unit.since and not looping:
-        text += f" since {context.clock(unit.since)}"
+    young = unit.since is not None and datetime.now(UTC) - unit.since < SETTLED
+    looping = unit.looping or (unit.active != "inactive" and young and (unit.restarts or 0) >= 3)
+    idle = unit.oneshot and unit.active == "inactive"
+    if idle:
+        text = f"unit {unit.name} on {host} is a one-shot job, idle now"
+    else:
+        state = "restarting repeatedly" if looping and unit.active != "failed" else unit.active
+        text = f"unit {unit.name} on {host} is {state}" + (f" ({unit.sub})" if unit.sub else "")
+        text += f" since {context.clock(unit.since)}" if unit.since and not unit.looping else ""
     if unit.restarts:
         text += f", with {count(unit.restarts, 'restart')}"
+        text += f" (start limit {unit.start_limit})" if unit.start_limit else ""
     if unit.result not in {"", "success"}:
         text += f", last result {unit.result}"
-        text += f" (status {unit.exit_status})" if unit.exit_status else ""
-    known = facts(unit.name, state=unit.active, detail=unit.sub, restarts=unit.restarts)
-    return Sign(f"systemd on {host}", text, unit.active == "active", known)
+        text += f" ({_ending(unit)})" if unit.exit_status else ""
+    text += _last_run(unit, context)
+    known = facts(
+        unit.name, state=unit.active, detail=unit.sub, restarts=unit.restarts, pid=unit.pid
+    )
+    good = (unit.active == "active" and not looping) or (idle and unit.result in {"", "success"})
+    return Sign(f"systemd on {host}", text, good, known)
 
 
-def named(processes: list[Process], name: str) -> list[Process]:
-    return [p for p in processes if name.lower() in map(str.lower, p.names)]
+def _ending(unit: Unit) -> str:
+    if unit.killed and unit.exit_status in set(signal.Signals):
+        return f"signal {signal.Signals(unit.exit_status or 0).name}"
+    return f"status {unit.exit_status}"
 
 
-def similar_names(processes: list[Process], name: str) -> list[str]:
-    """redis-server for redis, sshd for ssh, python3 for python."""
-    pattern = re.compile(rf"{re.escape(name)}(d|[\d.]+|-\w+)", re.IGNORECASE)
-    return sorted({known for p in processes for known in p.names if pattern.fullmatch(known)})
+def _last_run(unit: Unit, context: Context) -> str:
+    text = ""
+    if unit.oneshot and unit.started and unit.exited:
+        took = duration((unit.exited - unit.started).total_seconds())
+        text = (
+            f"; it last ran at {context.clock(unit.started)} for {took}, ending with "
+            f"{_ending(unit)}"
+        )
+    elif unit.last_trigger:
+        text = f"; its timer last fired at {context.clock(unit.last_trigger)}"
+    elif unit.oneshot:
+        text = "; no finished run is recorded since boot"
+    if unit.next_trigger:
+        text += f"; the next run is at {context.clock(unit.next_trigger)}"
+    return text
 
 
 def process_sign(name: str, processes: list[Process], host: str, context: Context) -> Sign:
     source = f"processes on {host}"
-    matching = sorted(named(processes, name), key=lambda p: p.started)
-    live = [p for p in matching if not p.stopped]
-    known = facts(name, processes=len(matching), running=bool(live))
-    if not matching:
+    live = [process for process in processes if not process.stopped]
+    known = facts(name, running=bool(live))
+    if not processes:
         return Sign(source, f"no process named {name} is running on {host}", False, known)
-    pids = series([str(p.pid) for p in live or matching], 3)
+    pids = series([str(process.owner.pid) for process in live or processes], 3)
     if not live:
         return Sign(source, f"process {name} on {host} is suspended (pid {pids})", False, known)
     since = context.clock(live[0].started)
-    text = f"process {name} is running on {host} (pid {pids}, since {since})"
+    text = f"process {name} is running on {host} (pid {pids}, since {since}){listening(live)}"
     return Sign(source, text, True, known)
 
 
-def url_sign(name: str, url: str, context: Context) -> Sign:
-    """One GET. Redirects are not followed, and the body is not read."""
-    import urllib3
+def listening(processes: list[Process]) -> str:
+    addresses = sorted({address for process in processes for address in process.listening})
+    return f", listening on {series(addresses, 3)}" if addresses else ""
 
-    parts = urlsplit(url)
-    shown = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
-    login = parts.username and unquote(f"{parts.username}:{parts.password or ''}")
-    seconds = min(context.seconds_left * 0.8, 5)
+
+def url_sign(name: str, url: str, context: Context) -> Sign:
+    """One GET from the machine that OpsLens runs on. The body is not read."""
+    source = f"GET {http.shown(url)}"
     try:
-        with urllib3.PoolManager() as pool:
-            response = pool.request(
-                "GET",
-                url,
-                headers=urllib3.make_headers(user_agent="OpsLens", basic_auth=login),
-                retries=False,
-                redirect=False,
-                preload_content=False,
-                timeout=urllib3.Timeout(total=seconds),
-            )
-            response.close()
-    except urllib3.exceptions.HTTPError as error:
-        reason = error.__cause__ or error
-        why = f"timed out after {seconds:.1f} s" if isinstance(reason, TimeoutError) else None
-        text = f"its health URL did not answer ({why or cause(reason)})"
-        return Sign(f"GET {shown}", text, False, facts(name, answered=False))
-    text = f"its health URL answered HTTP {response.status}"
-    if 300 <= response.status < 400:
+        code = http.get(url, min(context.seconds_left * 0.8, 5), limit=0).status
+    except CheckFailed as error:
+        text = f"its health URL did not answer ({error})"
+        return Sign(source, text, False, facts(name, answered=False))
+    text = f"its health URL answered HTTP {code}"
+    if 300 <= code < 400:
         text += ", a redirect, which was not followed"
-    good = 200 <= response.status < 300
-    return Sign(f"GET {shown}", text, good, facts(name, http_status=response.status))
+    return Sign(source, text, 200 <= code < 300, facts(name, http_status=code))

@@ -1,105 +1,156 @@
 """The state of one service."""
 
 import re
+from dataclasses import replace
+from functools import partial
 
-from config.hosts import Service
 from config.settings import Settings
 from tools.base import Context
-from tools.hosts.base import Host, NoSystemd
-from tools.observation import Lead, Observation, Status, failure
-from tools.service.signs import Sign, named, process_sign, similar_names, unit_sign, url_sign
+from tools.cues import words
+from tools.hosts import Hosts
+from tools.hosts.base import Host, Request
+from tools.hosts.fanout import Check, across
+from tools.hosts.readings import Inspection
+from tools.observation import Beyond, CheckFailed, Lead, Observation
+from tools.service import probes
+from tools.service.signs import Sign, listening, process_sign, unit_sign, url_sign
+from tools.service.subject import Subject
+
+WHY = words("why cause reason wrong happen going_on")
 
 
 def status(
-    name: str, host: Host | Observation, settings: Settings, context: Context
+    subject: Subject, wanted: str | None, hosts: Hosts, settings: Settings, context: Context
 ) -> Observation:
-    """`host` is an Observation when there is no machine to look at, only health URLs."""
-    for key, service in settings.services.items():
-        if name.lower() in {key.lower(), (service.unit or "").lower()} and service != Service():
-            return _listed(key, service, host, context)
-    if isinstance(host, Observation):
-        return host
-    return _by_name(name, host, settings, context)
+    service = subject.service
+    for_each_host = "{host}" in (service.url or "")
+    if (subject.is_remote and not wanted and not for_each_host) or (service.url and not hosts):
+        if service.url:
+            unread = (
+                [] if subject.is_remote else [f"how {subject.name} runs: no host is configured"]
+            )
+            return _verdict(subject, [url_sign(subject.name, service.url, context)], unread)
+        return probes.probe(subject, None, hosts, settings, context)
+    check = Check(subject.name, partial(_on, subject, settings, context), f"{subject.name} is up")
+    return across(hosts, wanted, check, context)
 
 
-def _listed(name: str, service: Service, host: Host | Observation, context: Context) -> Observation:
-    signs: list[Sign] = []
-    gaps: list[str] = []
-    if isinstance(host, Observation):
-        if service.unit or service.process:
-            gaps.append(f"the unit or process of {name}: local_host is false")
+def _on(subject: Subject, settings: Settings, context: Context, host: Host) -> Observation:
+    url = subject.service.url_for(host.name)
+    if url and subject.is_remote and url != subject.service.url:
+        sign = url_sign(subject.name, url, context)
+        return _verdict(subject, [replace(sign, text=f"on {host.name}, {sign.text}")], [])
+    # Metrics know units only, so a process's name is tried as a unit's.
+    unit = subject.unit or (None if host.lists_files else subject.name)
+    found = host.inspect(Request(unit=unit, process=subject.process), context)
+    if subject.by_name or unit != subject.unit:
+        seen = _by_name(subject, found, host, settings, context)
     else:
-        if service.unit:
-            try:
-                signs.append(_unit(service.unit, host, context))
-            except NoSystemd as error:
-                gaps.append(f"unit {service.unit} on {host.name}: {error}")
-        if service.process:
-            signs.append(process_sign(service.process, host.processes(), host.name, context))
-    if service.url:
-        signs.append(url_sign(name, service.url, context))
+        seen = _as_listed(subject, found, url, host, context)
+    leads, beyond = list(seen.leads), []
+    if seen.status != "not_found" and host.lists_files and (found.unit or subject.service.log):
+        leads.append(
+            Lead(
+                tool="service",
+                args={"check": "logs", "name": subject.name, **host.arg},
+                reason="Its last log lines may say why.",
+                about=f"the logs of {subject.name} on {host.name}",
+                cues=WHY,
+            )
+        )
+    if found.unit and found.unit.oneshot:
+        beyond.append(Beyond(about=f"what {subject.name} produced: I see only how its unit ended"))
+    return seen.model_copy(update={"leads": tuple(leads), "beyond": tuple(beyond)})
+
+
+def _as_listed(
+    subject: Subject, found: Inspection, url: str | None, host: Host, context: Context
+) -> Observation:
+    signs, gaps = [], []
+    if found.no_units:
+        gaps.append(f"unit {subject.unit} on {host.name}: {found.no_units}")
+    elif found.unit:
+        signs.append(_unit(found, host, context, with_process=not subject.process))
+    elif subject.unit:
+        text = f"there is no such unit as {subject.unit} on {host.name}"
+        signs.append(Sign(f"systemd on {host.name}", text, good=False))
+    if subject.process and found.processes is not None:
+        signs.append(process_sign(subject.process, found.processes, host.name, context))
+    if url:
+        signs.append(url_sign(subject.name, url, context))
     if not signs:
-        remedy = f"Give [services.{name}] a process or a url."
-        return failure("error", "settings", name, gaps[0], remedy)
-    if not all(sign.good for sign in signs):
-        verdict = "is not healthy"
-    else:
-        verdict = "passed the checks that could be made" if gaps else "is up"
-    return _observe(f"{name} {verdict}: ", signs, gaps)
+        remedy = f"Give [services.{subject.name}] a process or a url."
+        raise CheckFailed("error", found.no_units or "nothing to read", remedy)
+    return _verdict(subject, signs, gaps)
 
 
-def _unit(name: str, host: Host, context: Context) -> Sign:
-    if unit := host.unit(name, context):
-        return unit_sign(unit, host.name, context)
-    return Sign(f"systemd on {host.name}", f"there is no such unit as {name} on {host.name}", False)
-
-
-def _by_name(name: str, host: Host, settings: Settings, context: Context) -> Observation:
-    signs: list[Sign] = []
-    gaps: list[str] = []
-    units = "there is no such unit"
-    try:
-        if unit := host.unit(name, context):
-            signs.append(unit_sign(unit, host.name, context))
-    except NoSystemd as error:
-        units = str(error)
-        if not error.absent:
-            gaps.append(f"units on {host.name}: {error}")
-    if signs and signs[0].good:
-        return _observe("", signs, gaps)
-
-    processes = host.processes()
-    program = name.removesuffix(".service")
-    if named(processes, program):
-        signs.append(process_sign(program, processes, host.name, context))
+def _by_name(
+    subject: Subject, found: Inspection, host: Host, settings: Settings, context: Context
+) -> Observation:
+    name = subject.process or subject.name
+    gaps = (
+        [f"units on {host.name}: {found.no_units}"] if found.no_units and found.has_systemd else []
+    )
+    signs = [_unit(found, host, context, with_process=True)] if found.unit else []
+    if found.processes and not (found.unit and found.unit.pid):
+        signs.append(process_sign(name, found.processes, host.name, context))
     if signs:
         return _observe("", signs, gaps)
-
-    missing = process_sign(program, processes, host.name, context)
-    if similar := similar_names(processes, program):
-        others = [process_sign(other, processes, host.name, context) for other in similar[:3]]
-        return _observe(f"Nothing is named exactly {program}, but ", others, gaps)
+    if found.similar:
+        others = [process_sign(n, each, host.name, context) for n, each in found.similar.items()]
+        return _observe(f"Nothing is named exactly {name}, but ", others, gaps)
+    if found.processes is None:
+        finding = f"There is no such unit as {subject.name} on {host.name}."
+        gaps.append(f"processes on {host.name}: {host.backend} does not list them")
+    else:
+        units = found.no_units or "there is no such unit"
+        finding = f"No process named {name} is running on {host.name}, and {units}."
     leads = []
-    if settings.cloud and re.search(r"[\d-]", name):
+    if settings.cloud and not host.arg and re.search(r"[\d-]", name):
         leads.append(
             Lead(
                 tool="cloud",
                 args={"check": "health", "id": name},
-                reason="The name may be that of a cloud instance.",
-                about=f"whether {name} is a cloud instance",
+                reason="The name may be that of a cloud resource.",
+                about=f"whether {name} is a cloud resource",
             )
         )
-    absent = _observe("", [missing], gaps, "not_found")
-    finding = f"{absent.finding.rstrip('.')}, and {units}."
-    return absent.model_copy(update={"finding": finding, "leads": tuple(leads)})
+    return Observation(
+        status="partial" if gaps else "not_found",
+        source=host.source("units and processes"),
+        finding=finding,
+        notable=True,
+        leads=tuple(leads),
+        gaps=tuple(gaps),
+    )
 
 
-def _observe(opening: str, signs: list[Sign], gaps: list[str], done: Status = "ok") -> Observation:
+def _unit(found: Inspection, host: Host, context: Context, *, with_process: bool) -> Sign:
+    assert found.unit
+    sign = unit_sign(found.unit, host.name, context)
+    if with_process and found.unit.pid:
+        return replace(
+            sign, text=f"{sign.text}, pid {found.unit.pid}{listening(found.processes or [])}"
+        )
+    return sign
+
+
+def _verdict(subject: Subject, signs: list[Sign], gaps: list[str]) -> Observation:
+    if not all(sign.good for sign in signs):
+        verdict = "is not healthy"
+    else:
+        verdict = "passed the checks that could be made" if gaps else "is up"
+    one_shot = any("one-shot" in sign.text for sign in signs)
+    return _observe("" if one_shot else f"{subject.name} {verdict}: ", signs, gaps)
+
+
+def _observe(opening: str, signs: list[Sign], gaps: list[str]) -> Observation:
     clauses = "; ".join(sign.text for sign in signs)
     return Observation(
-        status="partial" if gaps else done,
+        status="partial" if gaps else "ok",
         source=", ".join(dict.fromkeys(sign.source for sign in signs)),
         finding=f"{opening}{clauses}." if opening else f"{clauses[0].upper()}{clauses[1:]}.",
+        notable=not all(sign.good for sign in signs),
         facts=tuple(fact for sign in signs for fact in sign.facts),
         gaps=tuple(gaps),
     )

@@ -11,6 +11,7 @@ from tools.base import Spec
 from tools.phrases import clip
 
 FINAL = "final_answer"
+RESULT_CHARACTERS = 4_500  # about 1,500 tokens
 
 SYSTEM = """\
 You are OpsLens. You answer an on-call engineer's question with read-only tools. You cannot \
@@ -62,24 +63,36 @@ def _plain(field: Json) -> Json:
 
 
 def result(step: Step) -> str:
+    """At most RESULT_CHARACTERS: facts go first, from the last subject, and then the excerpt."""
     observation = step.observation
     known: dict[str, dict[str, Any]] = defaultdict(dict)
     for fact in observation.facts:
         known[fact.subject][fact.name] = fact.value
-    parts = {
+    parts: Json = {
         "step": step.id,
         "status": observation.status,
-        "source": observation.source,
+        "source": clip(observation.source, 200),
         "finding": observation.finding,
         "caveat": observation.caveat and observation.caveat.text,
+        "excerpt": observation.excerpt,
         "facts": known,
-        "not_checked": observation.gaps,
-        "leads": [{"tool": n.tool, "args": n.args, "why": n.reason} for n in observation.leads],
+        "not_checked": [clip(gap, 150) for gap in observation.gaps[:5]],
+        "leads": [{"tool": n.tool, "args": n.args, "why": n.reason} for n in observation.leads[:3]],
     }
     if observation.total and observation.shown != observation.total:
         parts["shown"] = f"{observation.shown} of {observation.total}"
-    sent = {key: value for key, value in parts.items() if value} | {"calls_left": step.calls_left}
-    return json.dumps(sent, separators=(",", ":"), ensure_ascii=False)
+    while True:
+        sent = {key: value for key, value in parts.items() if value}
+        text = json.dumps(
+            sent | {"calls_left": step.calls_left}, separators=(",", ":"), ensure_ascii=False
+        )
+        if len(text) <= RESULT_CHARACTERS or not (known or parts["excerpt"]):
+            return text
+        parts["shortened"] = True
+        if known:
+            known.popitem()
+        else:
+            parts["excerpt"] = ""
 
 
 def earlier(trace: Trace, zone: tzinfo) -> str:

@@ -1,10 +1,15 @@
 """Following leads, and putting findings together. Every sentence here is a tool's own."""
 
 import re
+from collections.abc import Sequence
 
 from bot.reasoners.rules.text import mentions_any
 from bot.trace import Step, Trace
 from tools.observation import Lead
+
+
+def bears_on(trace: Trace, cues: Sequence[str]) -> bool:
+    return not cues or mentions_any(trace.question.text, cues)
 
 
 def open_leads(trace: Trace) -> list[Lead]:
@@ -12,9 +17,8 @@ def open_leads(trace: Trace) -> list[Lead]:
     leads: list[Lead] = []
     for step in trace.steps:
         for lead in step.observation.leads:
-            bears = not lead.cues or mentions_any(trace.question.text, lead.cues)
             known = any((lead.tool, lead.args) == (other.tool, other.args) for other in leads)
-            if bears and not known and not trace.has_tried(lead):
+            if not known and bears_on(trace, lead.cues) and not trace.has_tried(lead):
                 leads.append(lead)
     return leads
 

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bot.reasoners.rules import english
 from bot.reasoners.rules.text import Token, respell, stem, stems, tokens
 from tools.base import Spec
 from tools.cues import Name, Shape, Weight
 
+_THERE_IS = re.compile(r"\b(?:is|are) there\b|\bthere(?:'s| is| are)\b", re.IGNORECASE)
+_GOES_ON = re.compile(r"\W*(?:and|also|what about|how about|same)\b", re.IGNORECASE)
 _ITEM = re.compile(r"[^\s,&#]+")
 
 
@@ -18,8 +20,9 @@ class Mention:
     value: str
     weight: int
     at: frozenset[int] = frozenset()
-    """Its tokens. None if it comes from earlier in the thread."""
+    """Its tokens, if it stands in this clause."""
     catalogued: bool = False
+    recalled: bool = False
 
 
 class Vocabulary:
@@ -28,11 +31,11 @@ class Vocabulary:
     def __init__(self, specs: Sequence[Spec], discovered: Sequence[Name]) -> None:
         self.configured = [name for spec in specs for name in spec.names]
         self.shapes = list(dict.fromkeys(shape for spec in specs for shape in spec.shapes))
-        cues = [w for spec in specs for i in spec.intents for w in (*i.cues, *i.hints)]
+        cues = [w for spec in specs for i in spec.intents for w in (*i.cues, *i.hints, *i.keys)]
         self.cue_stems = {stems(cue)[0] for cue in cues if len(stems(cue)) == 1}
         # Some process is always called "time" or "watch".
         self.names = self.configured + [
-            name for name in discovered if not all(map(self.is_plain, _spellings(name)[-1:]))
+            name for name in discovered if not all(map(self.is_plain, _spellings(name)))
         ]
         spelt = [*cues, *(word for name in self.configured for word in _spellings(name))]
         self.words = sorted({token.word for phrase in spelt for token in tokens(phrase)})
@@ -46,6 +49,7 @@ class Vocabulary:
 
 class Reading:
     def __init__(self, clause: str, vocabulary: Vocabulary) -> None:
+        self.typed = clause
         self.text = _corrected(clause, vocabulary)
         self.tokens = tokens(self.text)
         self._vocabulary = vocabulary
@@ -59,6 +63,9 @@ class Reading:
         found += [m for shape in vocabulary.shapes for m in self._shaped(shape)]
         kept = [m for m in found if not any(_hides(other, m) for other in found)]
         self.mentions = sorted(kept, key=lambda m: min(m.at, default=0))
+        self.recognised = {i for m in kept if m.catalogued or m.weight == Weight.SURE for i in m.at}
+        self.has_pronoun = self.says(english.PRONOUNS) and not _THERE_IS.search(self.text)
+        self.refers_back = self.has_pronoun or bool(_GOES_ON.match(self.text))
 
     def find(self, phrase: str) -> list[frozenset[int]]:
         """Each place where the phrase stands as whole words."""
@@ -112,7 +119,7 @@ class Reading:
 
 
 def _spellings(name: Name) -> tuple[str, ...]:
-    return (name.value, *name.aliases)
+    return (name.value, *name.aliases) if name.bare else name.aliases
 
 
 def _corrected(clause: str, vocabulary: Vocabulary) -> str:
@@ -136,7 +143,3 @@ def _hides(one: Mention, other: Mention) -> bool:
     if one.kind == other.kind and one.catalogued != other.catalogued:
         return one.catalogued and one.weight >= other.weight
     return one.weight > other.weight and (one.weight == Weight.SURE or one.kind == other.kind)
-
-
-def as_context(mention: Mention) -> Mention:
-    return replace(mention, weight=0, at=frozenset())

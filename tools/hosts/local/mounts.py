@@ -11,7 +11,9 @@ from typing import Any, NamedTuple, TypeVar
 import psutil
 
 from tools.base import Context
-from tools.hosts.base import Filesystem, Filesystems
+from tools.hosts.base import NoSuchThing
+from tools.hosts.readings import Filesystem, Filesystems
+from tools.observation import CheckFailed
 from tools.phrases import cause
 from tools.threads import in_background
 
@@ -37,13 +39,17 @@ _probes_lock = threading.Lock()
 class Mount(NamedTuple):
     point: str
     kind: str
-    read_only: bool
+    options: str = ""
+
+
+def is_storage(kind: str) -> bool:
+    return kind not in _VIRTUAL + _IMAGES
 
 
 def mount_table() -> list[Mount]:
     """Every visible mount. Without `all`, psutil drops tmpfs, NFS and a container's root."""
     visible = {
-        part.mountpoint: Mount(part.mountpoint, part.fstype, "ro" in part.opts.split(","))
+        part.mountpoint: Mount(part.mountpoint, part.fstype, part.opts)
         for part in psutil.disk_partitions(all=True)
     }
     return list(visible.values())
@@ -53,12 +59,9 @@ def measure(path: str | None, context: Context) -> Filesystems:
     seconds = min(MOUNT_SECONDS, context.seconds_left / 2)
     mounts = mount_table()
     if path is None:
-        mounts = [mount for mount in mounts if mount.kind not in _VIRTUAL + _IMAGES]
+        mounts = [mount for mount in mounts if is_storage(mount.kind)]
     else:
-        resolving = _probe("path", path, partial(Path(path).resolve, strict=True))
-        if not wait([resolving], seconds).done:
-            return Filesystems([], {path: f"no answer within {seconds:.1f} s"})
-        mounts = [_holder(resolving.result(), mounts)]
+        mounts = [holder(resolve(path, context), mounts)]
 
     probes = {mount: _probe("usage", mount.point, partial(_read, mount)) for mount in mounts}
     wait(probes.values(), seconds)
@@ -78,12 +81,28 @@ def measure(path: str | None, context: Context) -> Filesystems:
             continue
         if filesystem.size or path:
             by_device.setdefault(device, filesystem)  # a bind mount is the same filesystem
-    return Filesystems(list(by_device.values()), unread)
+    return Filesystems(measured=list(by_device.values()), unread=unread)
 
 
-def _holder(path: PurePath, mounts: list[Mount]) -> Mount:
+def resolve(path: str, context: Context) -> Path:
+    """Follow links, which may lead onto a dead mount."""
+    seconds = min(MOUNT_SECONDS, context.seconds_left / 2)
+    resolving = _probe("path", path, partial(Path(path).resolve, strict=True))
+    if not wait([resolving], seconds).done:
+        raise CheckFailed("timeout", f"no answer within {seconds:.1f} s", "Check the mount.")
+    try:
+        return resolving.result()
+    except (FileNotFoundError, NotADirectoryError):
+        raise NoSuchThing(f"There is no path {path}") from None
+    except OSError as error:
+        remedy = "Check that OpsLens can read the path."
+        denied = isinstance(error, PermissionError)
+        raise CheckFailed("denied" if denied else "error", cause(error), remedy) from None
+
+
+def holder(path: PurePath, mounts: list[Mount]) -> Mount:
     holders = [mount for mount in mounts if path.is_relative_to(mount.point)]
-    return max(holders, key=lambda m: len(m.point), default=Mount("/", "unknown", False))
+    return max(holders, key=lambda m: len(m.point), default=Mount("/", "unknown"))
 
 
 def _probe(purpose: str, path: str, read: Callable[[], T]) -> Future[T]:
@@ -105,7 +124,8 @@ def _read(mount: Mount) -> tuple[int, Filesystem]:
         size=usage.total,
         used=usage.used,
         available=usage.free,
-        read_only=mount.read_only,
+        read_only="ro" in mount.options.split(","),
+        quotas="quota" in mount.options.replace("noquota", ""),
         inodes=inodes.f_files,
         inodes_used=max(inodes.f_files - inodes.f_ffree, 0),
     )

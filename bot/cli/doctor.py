@@ -1,0 +1,51 @@
+"""`opslens doctor`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from bot.cli import common
+from config.settings import Settings
+
+AUTHORIZED_KEY = 'restrict,command="opslens probe" ssh-ed25519 AAAA… opslens'
+
+
+def doctor(
+    context: typer.Context,
+    permissions: Annotated[
+        bool, typer.Option("--permissions", help="Print the least access that the sources need.")
+    ] = False,
+    config: common.ConfigOption = None,
+) -> None:
+    """Check the settings, and say which tools they give."""
+
+    async def main() -> None:
+        from tools.registry import build_tools
+
+        settings, _ = common.load(context, config)
+        if permissions:
+            print("\n\n".join(_permissions(settings)) or "No configured source needs a permission.")
+            return
+        print("The settings are valid. No source was contacted. The tools are:")
+        for name, tool in build_tools(settings).items():
+            print(f"  {name}: {tool.spec.summary}")
+
+    common.run(main())
+
+
+def _permissions(settings: Settings) -> list[str]:
+    """Made from the same lists that the clients enforce."""
+    from tools import cloud, lookup, queue
+
+    sections = []
+    if policy := cloud.iam_policy(settings):
+        sections.append(f"# AWS IAM policy\n{json.dumps(policy, indent=2)}")
+    for table, rules in (
+        ("queues", queue.redis_acl(settings)),
+        ("lookups", lookup.redis_acl(settings)),
+    ):
+        sections += [f"# Redis ACL for [{table}.{name}]\n{rule}" for name, rule in rules.items()]
+    if over_ssh := [name for name, host in settings.hosts.items() if host.ssh]:
+        sections.append(f"# authorized_keys on {', '.join(over_ssh)}\n{AUTHORIZED_KEY}")
+    return sections

@@ -1,0 +1,54 @@
+"""Clauses that ask the last question again: "and now?", "what about A2?", "and on web-2?"."""
+
+import re
+from collections.abc import Sequence
+
+from bot.reasoners.rules import english
+from bot.reasoners.rules.asks import Ask, Slots, distinct
+from bot.reasoners.rules.reading import Mention, Reading
+from tools.cues import Weight
+
+_WHAT_ABOUT = re.compile(
+    r"(?:and|(?:and )?(?:what|how) about|same for)\s+(?:the\s+)?(\S+)", re.IGNORECASE
+)
+
+
+def repeat(reading: Reading, previous: Sequence[Ask], *, alone: bool) -> list[Ask]:
+    if not previous:
+        return []
+    mentioned = frozenset[int]().union(*(m.at for m in reading.mentions))
+    others = [token.word for index, token in enumerate(reading.tokens) if index not in mentioned]
+    if not set(others) <= english.COMMON | english.AGAIN:
+        return _with_unknown_name(reading, previous[0])
+    if not reading.mentions:
+        return list(previous) if alone and reading.says(english.AGAIN) else []
+    if others and not reading.refers_back:
+        return []
+    filled = [(ask, _slots(ask, reading)) for ask in previous]
+    return [
+        a.with_slots(slots) for a, slots in filled if Ask(a.spec, a.intent, slots).used == mentioned
+    ]
+
+
+def _with_unknown_name(reading: Reading, ask: Ask) -> list[Ask]:
+    match = _WHAT_ABOUT.fullmatch(reading.text)
+    slots = [*ask.intent.needs[-1:], *ask.slots]
+    if not (match and slots and reading.unknown()):
+        return []
+    return [
+        ask.with_slots({slots[0]: [Mention(ask.intent.slots[slots[0]], match[1], Weight.LOOSE)]})
+    ]
+
+
+def _slots(ask: Ask, reading: Reading) -> Slots:
+    """Each word fills one slot, by its surest reading: `web-2` could be a host or a service."""
+    slots: Slots = {}
+    taken: set[int] = set()
+    by_kind = {kind: slot for slot, kind in ask.intent.slots.items()}
+    for mention in sorted(
+        reading.mentions, key=lambda m: (-m.weight, by_kind.get(m.kind) not in ask.slots)
+    ):
+        if mention.kind in by_kind and not mention.at & taken:
+            slots.setdefault(by_kind[mention.kind], []).append(mention)
+            taken |= mention.at
+    return {slot: distinct(found) for slot, found in slots.items()}

@@ -1,0 +1,48 @@
+"""Figures that tools have read, handed back to them later so that they can give a rate."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from redis.asyncio import Redis
+
+from bot.store.formats import UnreadableValue, decode, encode
+from bot.trace import now
+from tools.observation import Value
+
+KEPT = 100
+LIFE = timedelta(days=7)
+
+Series = dict[str, list[tuple[datetime, float]]]
+
+
+class Snapshot(Value):
+    at: datetime
+    values: dict[str, float]
+
+
+class Readings:
+    def __init__(self, redis: Redis) -> None:
+        self._redis = redis
+
+    async def add(self, tool: str, values: Mapping[str, float]) -> None:
+        pipeline = self._redis.pipeline(transaction=False)
+        pipeline.rpush(_key(tool), encode(Snapshot(at=now(), values=dict(values))))
+        pipeline.ltrim(_key(tool), -KEPT, -1)
+        pipeline.expire(_key(tool), LIFE)
+        await pipeline.execute()
+
+    async def earlier(self, tool: str) -> Series:
+        series: Series = defaultdict(list)
+        for stored in await self._redis.lrange(_key(tool), 0, -1):
+            with suppress(UnreadableValue):
+                snapshot = decode(Snapshot, str(stored))
+                if now() - snapshot.at < LIFE:
+                    for name, value in snapshot.values.items():
+                        series[name].append((snapshot.at, value))
+        return dict(series)
+
+
+def _key(tool: str) -> str:
+    return f"opslens:v1:readings:{tool}"

@@ -1,0 +1,219 @@
+"""Other hosts. The marked tests run the real programs; the rest serve metrics written here."""
+
+import json
+import socket
+import subprocess
+from http.server import BaseHTTPRequestHandler
+
+import pytest
+
+from tests.support import command, hosts
+from tests.support.servers import eventually, free_port, http_server, silent_port
+from tools.hosts import protocol
+
+
+class Exporter(BaseHTTPRequestHandler):
+    """Serves /PERCENT/STATE/metrics."""
+
+    def do_GET(self):
+        _, percent, state, _ = self.path.split("/")
+        text = ""
+        for mount, kind, free in (
+            ("/", "ext4", 100 - int(percent)),
+            ("/snap/core/1", "squashfs", 0),
+        ):
+            labels = f'{{device="/dev/{kind}",fstype="{kind}",mountpoint="{mount}"}}'
+            for name, value in (("size", 100), ("free", free), ("avail", free)):
+                text += f"node_filesystem_{name}_bytes{labels} {value * 2**30:.10e}\n"
+        for each in ("active", "failed"):
+            text += f'node_systemd_unit_state{{name="nginx.service",state="{each}"}} {int(each == state)}\n'
+        self.send_response(200)
+        self.end_headers()
+        self.wfile.write(text.encode())
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture
+def fleet(configure):
+    with http_server(Exporter) as url:
+        for number in range(1, 8):
+            state = "93/failed" if number == 2 else "30/active"
+            configure(f'[hosts.web-{number}]\nnode_exporter = "{url}/{state}"')
+        configure(f'[hosts.web-8]\nnode_exporter = "http://127.0.0.1:{free_port()}"')
+        configure(f'[hosts.ledger]\nnode_exporter = "{url}/50/active"\ngroups = ["db"]')
+        yield
+
+
+async def test_the_host_asked_about_is_the_one_measured(ask, fleet):
+    trace = await ask("disk alert on web-2, how bad?")
+    assert (
+        trace.answer
+        == "On web-2, 1 of 1 filesystem is above 80%: / is 93% full (7.0 GiB available of 100.0 GiB)."
+    )
+    assert trace.outcome == "answered"
+
+
+@pytest.mark.parametrize("host", ["web-8", "web-80", "mail"])
+async def test_an_unknown_or_dead_host_never_becomes_this_one(ask, fleet, host):
+    trace = await ask(f"is the disk full on {host}?")
+    assert (
+        trace.outcome == "partial" and "% full" not in trace.answer and host in trace.not_checked[0]
+    )
+
+
+async def test_all_the_web_boxes_is_one_call(ask, fleet):
+    trace = await ask("is nginx up on all the web boxes?")
+    assert (trace.outcome, len(trace.steps)) == ("partial", 1)
+    assert trace.answer.startswith(
+        "Unit nginx.service on web-2 is failed. nginx is up on 6 hosts: web-1, web-3"
+    )
+    assert "ledger" not in trace.answer and "web-8" in trace.not_checked[0]
+
+
+def test_groups_lists_and_everything(use, fleet):
+    assert "on ledger" in use("disk", host="db").finding
+    listed = use("disk", host="web1, nowhere")
+    assert "on web-1" in listed.finding and listed.gaps == ("host nowhere: not a host I know",)
+    assert use("disk").total == 10
+
+
+def test_metrics_say_what_they_cannot_tell(use, fleet):
+    assert "needs ssh" in use("disk", check="largest", host="web-1").finding
+    alone = use("disk", check="growth", host="web-1")
+    assert alone.status == "partial" and "One reading gives no rate" in alone.finding
+    assert "no such unit" in use("service", check="status", name="ngnix", host="web-1").finding
+
+
+def test_without_local_host_this_machine_is_not_offered(use, configure):
+    configure(f'local_host = false\n[hosts.a]\nnode_exporter = "http://127.0.0.1:{free_port()}"')
+    assert use("disk").failed and use("disk", host="localhost").failed
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        "",
+        "id",
+        '{"method": "__init__"}',
+        '{"method": "log", "request": {"file": "/etc/passwd"}}',
+        " " * 70_000,
+    ],
+    ids=range(5),
+)
+def test_probe_takes_only_its_own_requests(request_):
+    done = subprocess.run(
+        [command.OPSLENS, "probe"], input=request_, capture_output=True, text=True
+    )
+    assert (done.returncode, json.loads(done.stdout)["status"], done.stderr) == (2, "refused", "")
+
+
+def test_every_check_can_cross_ssh():
+    from typing import get_args
+
+    from tools.hosts.local import LocalHost
+    from tools.hosts.ssh import SshHost
+
+    checks = {name for name, value in vars(LocalHost).items() if callable(value) and name[0] != "_"}
+    assert checks == set(get_args(protocol.Method)) <= set(vars(SshHost))
+
+
+@pytest.mark.servers
+class TestSsh:
+    @pytest.fixture
+    def far(self, tmp_path, configure):
+        with silent_port() as port:
+            (tmp_path / "files").mkdir()
+            (tmp_path / "files/api.log").write_text("ERROR far side\n")
+            theirs = f'[disk]\npaths = ["../files"]\n[services.db]\naddress = "127.0.0.1:{port}"\n'
+            with hosts.sshd(
+                tmp_path / "far", theirs + '[services.api]\nlog = "../files/api.log"'
+            ) as table:
+                configure(f"[hosts.app-1]\n{table}")
+                configure(
+                    '[services.db]\naddress = "127.0.0.1:1"\n[services.ours]\naddress = "127.0.0.1:1"'
+                )
+                yield tmp_path / "far"
+
+    def test_every_check_answers_and_changes_nothing(self, use, far, tmp_path):
+        def dump():
+            return {
+                p: (p.read_bytes(), p.stat().st_mtime_ns)
+                for p in tmp_path.rglob("*")
+                if p.is_file()
+            }
+
+        before = dump()
+        checks = [("disk", c, {}) for c in ("usage", "largest", "deleted_open", "growth")]
+        checks += [("service", c, {}) for c in ("overview", "processes", "memory", "changes")]
+        checks += [
+            ("service", c, {"name": n})
+            for c, n in (("status", "sshd"), ("logs", "api"), ("probe", "db"))
+        ]
+        for tool, check, args in checks:
+            seen = use(tool, check=check, host="app-1", seconds=60, **args)
+            assert not seen.failed and "app-1" in seen.finding, seen
+        assert dump() == before
+
+    async def test_a_probe_runs_from_that_host(self, ask, far):
+        trace = await ask("can app-1 reach the db?")
+        assert (
+            trace.outcome == "answered"
+            and "From app-1, db (" in trace.answer
+            and "is reached" in trace.answer
+        )
+
+    def test_the_far_sides_settings_bound_the_key(self, use, far, tmp_path):
+        assert use("disk", check="largest", path="/etc", host="app-1").status == "denied"
+        assert use("service", check="probe", name="ours", host="app-1").status == "denied"
+        hostile = use(
+            "disk", path=f"/x; touch {tmp_path}/owned $(touch {tmp_path}/owned)", host="app-1"
+        )
+        assert hostile.status == "not_found" and not (tmp_path / "owned").exists()
+
+    def test_keys_are_checked_both_ways(self, use, far):
+        (far / "authorized_keys").write_text("")
+        assert "refused our SSH key" in use("disk", host="app-1").finding
+        address = (far / "known_hosts").read_text().split()[0]
+        for known in (f"{address} {hosts.new_key(far / 'other')}\n", ""):
+            (far / "known_hosts").write_text(known)
+            seen = use("disk", host="app-1")
+            assert seen.status == "denied" and "host key is unknown or has changed" in seen.finding
+
+
+@pytest.mark.servers
+async def test_the_real_node_exporter_agrees_with_df(ask, configure, tmp_path):
+    wrap = command.with_tmpfs(tmp_path / "data-2", then="head -c 900000 /dev/zero >fill")
+    with hosts.node_exporter(wrap) as (address, _):
+        configure(f'[hosts.db-1]\nnode_exporter = "http://{address}"')
+        trace = await ask("anything broken on db-1?")
+    assert f"On db-1: {tmp_path}/data-2 is 86% full" in trace.answer
+    assert all(
+        words in trace.answer for words in ("load is", "memory available", "up ", "did not look")
+    )
+    assert "systemd collector" in trace.not_checked[0]
+
+
+@pytest.mark.servers
+def test_prometheus_finds_its_hosts_and_knows_their_past(use, configure, tmp_path):
+    fill = "(for n in $(seq 300); do head -c 99999 /dev/zero >>f; sleep .2; done) >&- 2>&- & echo $! >../pid"
+    wrap = command.with_tmpfs(tmp_path / "m", "size=100m", fill)
+    with hosts.node_exporter(wrap) as (address, exporter):
+        targets = {"web-1": address, "web-2": f"127.0.0.1:{free_port()}"}
+        with hosts.prometheus(tmp_path, targets) as url:
+            configure(f'[prometheus]\nurl = "{url}"')
+            eventually(
+                lambda: (
+                    "At that rate it is full in"
+                    in use("disk", check="growth", path=f"{tmp_path}/m", host="web-1").finding
+                )
+            )
+            both = use("disk", host="web")
+            assert f"{tmp_path}/m" in use("disk", path=f"{tmp_path}/m/f", host="web-1").excerpt
+            assert "web-1" in both.finding and socket.gethostname() not in both.source.split()
+            assert any("web-2: Prometheus cannot scrape it" in gap for gap in both.gaps)
+            assert "load is" in use("service", host="web-1").finding
+            exporter.kill()
+            eventually(lambda: use("disk", host="web-1").failed)
+    subprocess.run(["kill", (tmp_path / "pid").read_text().strip()], capture_output=True)

@@ -1,0 +1,86 @@
+import os
+import socket
+import ssl
+import threading
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import trustme
+
+from tests.support.servers import free_port, silent_port
+
+
+@contextmanager
+def tls_server(certificate):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    certificate.configure_cert(context)
+
+    def serve():
+        with suppress(OSError):
+            while connection := server.accept()[0]:
+                with (
+                    suppress(OSError),
+                    connection,
+                    context.wrap_socket(connection, server_side=True) as tls,
+                ):
+                    tls.recv(4096)
+                    tls.sendall(b"HTTP/1.1 204 No Content\r\n\r\n")
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=serve, daemon=True).start()
+        yield server.getsockname()[1]
+
+
+@pytest.fixture
+def authority(tmp_path):
+    authority = trustme.CA()
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    os.environ["SSL_CERT_FILE"] = str(tmp_path / "ca.pem")
+    return authority
+
+
+@pytest.mark.parametrize(
+    ("name", "days", "expected"),
+    [
+        (
+            "localhost",
+            40.5,
+            ["expires in 40 days", "and verifies", "HTTP answers 204", "for localhost"],
+        ),
+        ("localhost", -3.5, ["expired 3 days ago", "does not verify (certificate has expired)"]),
+        ("other.example", 9.5, ["expires in 9 days", "Hostname mismatch", "for other.example"]),
+    ],
+)
+async def test_a_certificates_dates_are_given_even_when_it_fails(
+    ask, configure, authority, name, days, expected
+):
+    certificate = authority.issue_cert(name, not_after=datetime.now(UTC) + timedelta(days=days))
+    with tls_server(certificate) as port:
+        configure(f'[services.api]\nurl = "https://localhost:{port}/health"')
+        trace = await ask("when does the api cert expire?")
+        renewed = await ask("renewed the cert, clients still fail")
+    assert trace.outcome == "answered" and all(words in trace.answer for words in expected)
+    assert renewed.outcome == "partial" and "certificate file" in renewed.not_checked[0]
+    assert "SHA-256" in renewed.steps[0].observation.excerpt
+
+
+def test_tcp_targets(use, configure):
+    with silent_port() as port:
+        configure(f'[services.db]\naddress = "127.0.0.1:{port}"')
+        configure(f'[services.gone]\naddress = "127.0.0.1:{free_port()}"')
+        assert (
+            "is reached: DNS gives 127.0.0.1; TCP connects in"
+            in use("service", check="probe", name="db").finding
+        )
+    assert "TCP failed: Connection refused" in use("service", check="status", name="gone").finding
+
+
+def test_a_name_is_never_an_address(use):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        address = f"127.0.0.1:{server.getsockname()[1]}"
+        for name in (address, f"http://{address}/"):
+            assert use("service", check="probe", name=name).status == "denied"
+        with pytest.raises(BlockingIOError):
+            server.accept()

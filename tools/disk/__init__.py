@@ -1,0 +1,68 @@
+"""`disk`: how full filesystems are, with what, and for how much longer."""
+
+from functools import partial
+from typing import Literal
+
+from pydantic import Field
+
+from config.hosts import Disk
+from config.settings import Settings
+from tools.base import Arg, Args, Context, Spec, Tool
+from tools.disk import cues
+from tools.disk.contents import deleted_open, largest
+from tools.disk.growth import growth
+from tools.disk.usage import usage
+from tools.hosts import ALL, Hosts
+from tools.hosts.base import Request
+from tools.hosts.fanout import Check, across
+from tools.observation import Observation, failure
+
+
+class DiskArgs(Args):
+    check: Literal["usage", "largest", "deleted_open", "growth"] = "usage"
+    path: Arg | None = Field(None, description="Absolute")
+    host: Arg | None = Field(None, description="A name, a group such as web, or all")
+    above: int | float | None = Field(None, ge=0, le=100, description="The percentage asked about")
+
+
+def build(settings: Settings) -> Tool | None:
+    hosts = Hosts(settings)
+    if not hosts:
+        return None
+    spec = Spec(
+        name="disk",
+        description="Filesystems. usage: percent full, inodes. largest: biggest directories and "
+        "files. deleted_open: deleted files still holding space. growth: rate and time to full.",
+        summary="disk usage, what fills a disk, and how fast",
+        args=DiskArgs,
+        intents=cues.INTENTS,
+        names=cues.configured(hosts),
+        shapes=cues.SHAPES,
+        remembers=True,
+    )
+    return Tool(spec, partial(run, hosts, settings.disk), partial(cues.discovered, hosts))
+
+
+def run(hosts: Hosts, settings: Disk, args: DiskArgs, context: Context) -> Observation:
+    if args.path and not args.path.startswith("/"):
+        return failure("error", "disk", args.path, "the path is not absolute", "Start it with /.")
+    within = None if settings.paths is None else [str(path) for path in settings.paths]
+    request = Request(path=args.path, within=within)
+    limit = settings.warn_percent if args.above is None else args.above
+    wanted = args.host
+    match args.check:
+        case "usage":
+            read = partial(usage, request, limit, context)
+            check = Check(args.path or "filesystems", read, f"Nothing is above {limit:g}%")
+            wanted = wanted or (None if args.path else ALL)  # "any disk" means any host's
+        case "largest":
+            check = Check(f"sizes in {args.path or 'the disk'}", partial(largest, request, context))
+        case "deleted_open":
+            read = partial(deleted_open, request, context)
+            check = Check("open files", read, "No deleted file is held open")
+        case "growth":
+            read = partial(growth, request, context)
+            check = Check(
+                f"growth of {args.path or 'filesystems'}", read, "Nothing fills within a week"
+            )
+    return across(hosts, wanted, check, context)

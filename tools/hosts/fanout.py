@@ -1,0 +1,87 @@
+"""One check on several hosts at once, as one observation with the trouble first."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from tools.base import Context
+from tools.combine import combine, in_parallel
+from tools.hosts import Hosts
+from tools.hosts.base import Host, NoSuchThing
+from tools.observation import CheckFailed, Observation, facts, failure
+from tools.phrases import count, series
+
+AT_ONCE = 32
+IN_FULL = 4
+
+
+@dataclass(frozen=True)
+class Check:
+    what: str
+    """Completes "Could not check …"."""
+    run: Callable[[Host], Observation]
+    fine: str = "Nothing stands out"
+    """Said of the hosts whose observation is not `notable`, when they are too many to list."""
+
+
+def across(hosts: Hosts, wanted: str | None, check: Check, context: Context) -> Observation:
+    try:
+        chosen, gaps = hosts.find(wanted, context)
+    except CheckFailed as error:
+        return failure(
+            error.status, "settings", f"host {wanted or 'list'}", str(error), error.remedy
+        )
+    slots = threading.Semaphore(AT_ONCE)
+
+    def on(host: Host) -> Observation:
+        what, source = f"{check.what} on {host.name}", host.source(check.what)
+        try:
+            with slots:
+                if context.expired:
+                    raise CheckFailed("timeout", "no time was left for it")
+                return check.run(host)
+        except NoSuchThing as absent:
+            finding = f"{str(absent).rstrip('.')} on {host.name}."
+            return Observation(status="not_found", source=source, finding=finding, notable=True)
+        except CheckFailed as error:
+            return failure(error.status, source, what, str(error), error.remedy)
+
+    parts = in_parallel({f"{check.what} on {h.name}": partial(on, h) for h in chosen}, context)
+    seen = parts[0] if len(parts) == 1 else _summary(dict(zip(chosen, parts, strict=True)), check)
+    if not gaps:
+        return seen
+    status = seen.status if seen.failed else "partial"
+    return seen.model_copy(update={"status": status, "gaps": (*seen.gaps, *gaps)})
+
+
+def _summary(parts: dict[Host, Observation], check: Check) -> Observation:
+    silent = [host for host, part in parts.items() if part.failed]
+    notable = [h for h, part in parts.items() if not part.failed and (part.notable or part.gaps)]
+    fine = [host for host in parts if host not in silent and host not in notable]
+    told = notable[:IN_FULL] + (fine if len(notable) + len(fine) <= IN_FULL else [])
+    sentences = [parts[host].finding for host in told]
+    if rest := notable[IN_FULL:]:
+        sentences.append(f"Also look at {_names(rest)}.")
+    if fine and fine[0] not in told:
+        sentences.append(f"{check.fine} on {count(len(fine), 'host')}: {_names(fine)}.")
+    if len(silent) > 2:
+        sentences.append(f"Could not check {count(len(silent), 'host')}: {_names(silent)}.")
+    else:
+        sentences += [parts[host].finding for host in silent]
+    source = f"{check.what} on {_names(list(parts))}"
+    merged = combine([parts[host] for host in (*notable, *fine, *silent)], source)
+    counts = facts("hosts", asked=len(parts), answered=len(parts) - len(silent))
+    return merged.model_copy(
+        update={
+            "finding": " ".join(sentences),
+            "facts": (*counts, *(fact for host in told for fact in parts[host].facts)),
+            "leads": tuple(lead for host in notable[:2] for lead in parts[host].leads),
+            "shown": len(told),
+            "total": len(parts),
+        }
+    )
+
+
+def _names(hosts: list[Host]) -> str:
+    return series([host.name for host in hosts], 8)

@@ -1,0 +1,124 @@
+"""The machine that this process runs on. `opslens probe` serves the same class over SSH."""
+
+import socket
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import psutil
+from pydantic import JsonValue
+
+from config.settings import Settings
+from tools.base import Context
+from tools.hosts import readings
+from tools.hosts.base import Host, Request
+from tools.hosts.local import (
+    activity,
+    journal,
+    logfile,
+    memory,
+    mounts,
+    network,
+    open_files,
+    processes,
+    sizes,
+    systemd,
+)
+from tools.hosts.local.systemd import NoSystemd
+from tools.observation import CheckFailed
+
+
+class LocalHost(Host):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(socket.gethostname(), ("localhost", "local", "127.0.0.1"))
+        self._settings = settings
+        self._journal = journal.Journal(settings.journal_directory)
+
+    @property
+    def arg(self) -> dict[str, JsonValue]:
+        return {}
+
+    def filesystems(self, request: Request, context: Context) -> readings.Filesystems:
+        return mounts.measure(request.path, context)
+
+    def largest(self, request: Request, context: Context) -> readings.Scan:
+        return sizes.scan(request.path, self._fence(request), context)
+
+    def deleted_open(self, request: Request, context: Context) -> readings.OpenFiles:
+        return open_files.deleted(request.path, self._fence(request), context)
+
+    def growth(self, request: Request, context: Context) -> readings.Growth:
+        return open_files.watch(request.path, self._fence(request), context)
+
+    def inspect(self, request: Request, context: Context) -> readings.Inspection:
+        unit, problem = None, None
+        try:
+            unit = systemd.show(request.unit, context) if request.unit else None
+        except NoSystemd as error:
+            problem = error
+        exact, similar = processes.find(request.process, unit.pid if unit else None)
+        return readings.Inspection(
+            unit=unit,
+            no_units=str(problem) if problem else None,
+            has_systemd=not (problem and problem.absent),
+            processes=exact,
+            similar=similar,
+        )
+
+    def machine(self, request: Request, context: Context) -> readings.Machine:
+        units, problem = None, None
+        try:
+            units = systemd.list_services(context)
+        except NoSystemd as error:
+            problem = error
+        return readings.Machine(
+            cores=psutil.cpu_count(),
+            load=psutil.getloadavg()[0],
+            booted=_booted(),
+            memory=memory.read(self._journal, context),
+            filesystems=mounts.measure(None, context),
+            units=units,
+            no_units=str(problem) if problem else None,
+            has_systemd=not (problem and problem.absent),
+            container=any(Path(p).exists() for p in ("/.dockerenv", "/run/.containerenv")),
+        )
+
+    def changes(self, request: Request, context: Context) -> readings.Changes:
+        since = _since(request)
+        try:
+            units = [u for u in systemd.show_services(context) if u.since and u.since >= since]
+            started = []
+        except NoSystemd as error:
+            if not error.absent:
+                raise CheckFailed("error", str(error)) from None
+            units, started = [], processes.started_since(since)
+        return readings.Changes(booted=_booted(), units=units, processes=started)
+
+    def activity(self, request: Request, context: Context) -> readings.Activity:
+        return activity.sample(request, context)
+
+    def log(self, request: Request, context: Context) -> readings.Log:
+        service = self._settings.services.get(request.service or "")
+        if service and service.log:
+            return logfile.read(service.log, _since(request), request.contains, context)
+        return self._journal.read(request.unit or "", _since(request), request.contains, context)
+
+    def probe(self, request: Request, context: Context) -> readings.Probe:
+        service = self._settings.services.get(request.service or "")
+        if service is None or not (service.url or service.address):
+            remedy = (
+                f"Give [services.{request.service}] a url or an address in that host's settings."
+            )
+            raise CheckFailed("denied", "it is not a target in that host's settings", remedy)
+        return network.probe(service, self.name, context)
+
+    def _fence(self, request: Request) -> sizes.Fence:
+        """The asker's folders and our own both hold."""
+        return sizes.Fence(request.within, self._settings.disk.paths)
+
+
+def _booted() -> datetime:
+    return datetime.fromtimestamp(psutil.boot_time(), UTC)
+
+
+def _since(request: Request) -> datetime:
+    return (request.since or datetime.now(UTC) - timedelta(hours=1)).astimezone(UTC)

@@ -1,0 +1,170 @@
+"""Reading a log file backwards from its end, and on into the files that it was rotated to."""
+
+import gzip
+import io
+import os
+import re
+import time
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import BinaryIO
+
+from tools.base import Context
+from tools.hosts.local import log_groups, log_times
+from tools.hosts.readings import Log
+from tools.observation import CheckFailed
+from tools.phrases import cause, clip
+
+BLOCK = 1 << 20
+COMPRESSED = 32 << 20  # a gzip file cannot be read backwards, so it is unpacked in memory
+LATEST = 5
+ENTRY_LINES = 200
+
+_ROTATED = re.compile(r"[.-][\d_-]+(\.gz)?")
+_CONTINUES = re.compile(
+    r"\s|$|Traceback |During handling|The above exception|Caused by|[\w.$]+(Error|Exception)\b"
+)
+
+
+def read(path: Path, since: datetime, contains: str | None, context: Context) -> Log:
+    reader = _Reader(since, contains, context)
+    try:
+        for file in _files(path):
+            if not reader.read(file):
+                break
+    except FileNotFoundError:
+        raise CheckFailed(
+            "error", f"there is no file {path}", "Check the service's log setting."
+        ) from None
+    except PermissionError:
+        raise CheckFailed(
+            "denied", f"{path} may not be read", "Let OpsLens's user read it."
+        ) from None
+    except (OSError, EOFError) as error:
+        raise CheckFailed("error", f"{path}: {cause(error)}") from None
+    return Log(
+        source=str(path),
+        lines=reader.lines,
+        matched=reader.groups.matched,
+        groups=reader.groups.top(),
+        patterns=reader.groups.patterns,
+        latest=reader.latest,
+        traceback=reader.groups.traceback,
+        read_from=reader.oldest and max(reader.oldest, since),
+        newest=reader.newest,
+        finished=reader.finished,
+        begins=reader.oldest
+        if reader.finished and reader.oldest and reader.oldest > since
+        else None,
+        zone=time.strftime("%Z"),
+    )
+
+
+def _files(path: Path) -> Iterator[Path]:
+    if not path.is_file():
+        path.stat()
+        raise OSError("not a regular file")
+    yield path
+    rotated = [
+        other
+        for other in path.parent.iterdir()
+        if other.name.startswith(path.name)
+        and _ROTATED.fullmatch(other.name.removeprefix(path.name))
+        and not other.is_symlink()
+    ]
+    yield from sorted(rotated, key=lambda other: -other.stat().st_mtime)
+
+
+class _Reader:
+    def __init__(self, since: datetime, contains: str | None, context: Context) -> None:
+        self.groups = log_groups.Groups()
+        self.lines = 0
+        self.latest: list[str] = []
+        self.oldest: datetime | None = None
+        self.newest: datetime | None = None
+        self.finished = True
+        self._since = since
+        self._contains = contains.lower() if contains else None
+        self._context = context
+
+    def read(self, path: Path) -> bool:
+        """Returns whether older lines are still wanted."""
+        with path.open("rb") as raw:
+            file: BinaryIO = raw
+            if path.suffix == ".gz":
+                file = io.BytesIO(gzip.GzipFile(fileobj=raw).read(COMPRESSED + 1))
+                if file.seek(0, os.SEEK_END) > COMPRESSED:
+                    self.finished = False
+                    return False
+            for block in _blocks(file):
+                if self._context.seconds_left < 0.5:
+                    self.finished = False
+                    return False
+                if not self._take(block):
+                    return False
+        return self.oldest is not None or self.lines == 0  # without times, only the current file
+
+    def _take(self, block: str) -> bool:
+        lines = block.splitlines()
+        self.newest = self.newest or _first_time(lines[::-1])
+        start = _first_time(lines)
+        self.oldest = start or self.oldest
+        wants_more = start is None or start >= self._since
+        if not wants_more:
+            lines = lines[self._window_start(lines) :]
+        self.lines += len(lines)
+        self.latest = self.latest or [clip(line, log_groups.LINE) for line in lines[-LATEST:]]
+        text = "\n".join(lines).lower()
+        needles = [self._contains] if self._contains else log_groups.NEEDLES
+        if present := [needle for needle in needles if needle in text]:
+            self._group(lines, text.split("\n"), re.compile("|".join(map(re.escape, present))))
+        return wants_more
+
+    def _window_start(self, lines: list[str]) -> int:
+        for index, line in enumerate(lines):
+            at = log_times.split(line)[0]
+            if at and at >= self._since:
+                return index
+        return len(lines)
+
+    def _group(self, lines: list[str], lowered: list[str], needle: re.Pattern[str]) -> None:
+        done = 0
+        for index in [index for index, line in enumerate(lowered) if needle.search(line)]:
+            if index < done or not (self._contains or log_groups.is_trouble(lines[index][:2000])):
+                continue
+            first, end = index, index + 1
+            while first > max(done, index - ENTRY_LINES) and _CONTINUES.match(lines[first]):
+                first -= 1
+            while end < min(len(lines), index + ENTRY_LINES) and _continues(lines, end):
+                end += 1
+            at, line = log_times.split(lines[first][:2000])
+            if not (self._contains or log_groups.is_trouble(line)):
+                first, line = first + 1, lines[min(first + 1, index)]  # a bare traceback
+            self.groups.add(at, "\n".join([line, *lines[first + 1 : end]]))
+            done = end
+
+
+def _continues(lines: list[str], index: int) -> bool:
+    if _CONTINUES.match(lines[index]):
+        return True
+    # The line after the last frame names the exception, whatever that is called.
+    return lines[index - 1].startswith("  ") and log_times.split(lines[index])[0] is None
+
+
+def _first_time(lines: list[str]) -> datetime | None:
+    return next((at for line in lines[:500] if (at := log_times.split(line[:2000])[0])), None)
+
+
+def _blocks(file: BinaryIO) -> Iterator[str]:
+    """From the end. Each starts at an entry's first line, so that no traceback is cut in two."""
+    position = file.seek(0, os.SEEK_END)
+    carried = b""
+    while position:
+        start = max(position - BLOCK, 0)
+        file.seek(start)
+        block, position = file.read(position - start) + carried, start
+        entry = re.search(rb"\n(?=[\d\[{]|[A-Z][a-z]{2} [ \d])", block[: BLOCK // 16])
+        cut = (entry.end() if entry else block.find(b"\n", 0, BLOCK) + 1) if position else 0
+        carried = block[:cut]
+        yield block[cut:].decode("utf-8-sig", errors="replace")

@@ -1,0 +1,47 @@
+"""What started, stopped or booted on a host lately."""
+
+from datetime import datetime
+
+from config.settings import Settings
+from tools.base import Context
+from tools.hosts.base import Host, Request
+from tools.observation import Caveat, Lead, Observation
+from tools.phrases import series
+
+NAMED = 8
+
+
+def changes(since: datetime, settings: Settings, context: Context, host: Host) -> Observation:
+    found = host.changes(Request(since=since), context)
+    events = [
+        (unit.since, f"{unit.name} became {unit.active}") for unit in found.units if unit.since
+    ]
+    events += [(process.started, f"{process.owner} started") for process in found.processes]
+    if found.booted >= since:
+        events.append((found.booted, "the machine booted"))
+    told = [f"{what} at {context.clock(at)}" for at, what in sorted(events, reverse=True)]
+    window = f"on {host.name} since {context.clock(since)}"
+    finding = (
+        f"Changes {window}, newest first: {series(told, NAMED)}."
+        if told
+        else f"No boot or service start {window}."
+    )
+    lead = Lead(
+        tool="cloud",
+        args={"check": "changes"},
+        reason="The change may have been made in AWS.",
+        about="changes in AWS",
+    )
+    return Observation(
+        status="partial",
+        source=host.source("start times"),
+        finding=finding,
+        notable=bool(events),
+        leads=(lead,) if settings.cloud else (),
+        gaps=(f"packages, configuration files and deploys on {host.name}: I do not read them",),
+        caveat=Caveat(text="Being close in time does not make a change the cause.", unless="cause")
+        if told
+        else None,
+        shown=min(len(told), NAMED),
+        total=len(told),
+    )

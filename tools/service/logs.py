@@ -1,0 +1,164 @@
+"""What a service's log says went wrong, grouped by pattern."""
+
+import re
+from functools import partial
+from urllib.parse import urlsplit
+
+from config.settings import Settings
+from tools.base import Context
+from tools.combine import combine, in_parallel
+from tools.cues import words
+from tools.hosts import Hosts
+from tools.hosts.base import Host, Request
+from tools.hosts.fanout import Check, across
+from tools.hosts.readings import Log, LogGroup
+from tools.observation import Beyond, Lead, Observation, facts, failure
+from tools.phrases import clip, count, series
+from tools.service.subject import Subject, all_listed
+
+NAMED = 3
+_ONSET = words("new always before start begin first since_when how_long")
+_UPSTREAM = re.compile(
+    r"(?:upstream|connect\w*|dial|refused).{0,120}?(?:\W|//)([a-z\d][\w.-]*):(\d{2,5})\b",
+    re.IGNORECASE,
+)
+
+
+def logs(
+    subject: Subject | None,
+    wanted: str | None,
+    request: Request,
+    hosts: Hosts,
+    settings: Settings,
+    context: Context,
+) -> Observation:
+    """With no service named, those of every listed service that has a log."""
+
+    def read(each: Subject) -> Observation:
+        check = Check(
+            f"the logs of {each.name}", partial(_on, each, request, settings, context), "No errors"
+        )
+        return across(hosts, wanted or ",".join(each.service.hosts) or None, check, context)
+
+    if subject:
+        return read(subject)
+    subjects = [each for each in all_listed(settings) if each.service.log or each.service.unit]
+    if not subjects:
+        remedy = "Name a service, or give one a log or a unit in the settings."
+        return failure(
+            "error", "settings", "the logs", "no service was named, and none is listed", remedy
+        )
+    parts = in_parallel({f"the logs of {s.name}": partial(read, s) for s in subjects}, context)
+    quiet = [
+        s.name for s, p in zip(subjects, parts, strict=True) if p.status == "ok" and not p.notable
+    ]
+    if len(parts) > 1 and quiet:
+        parts = [part for part in parts if part.status != "ok" or part.notable]
+        finding = f"No matching lines in that window from {series(quiet, 10)}."
+        parts.append(Observation(status="ok", source="listed logs", finding=finding))
+    return combine(parts)
+
+
+def _on(
+    subject: Subject, request: Request, settings: Settings, context: Context, host: Host
+) -> Observation:
+    what = f"the logs of {subject.name} on {host.name}"
+    withheld = context.shared and not subject.listed
+    remedy = f"In Slack I show log text only for listed services: add [services.{subject.name}]."
+    if withheld and request.contains:  # a count of matches would give the text away
+        return failure("denied", "settings", what, "it is not a listed service", remedy)
+    named = {"service": subject.name, "unit": subject.service.unit or subject.name}
+    log = host.log(request.model_copy(update=named), context)
+    kind = f'with "{request.contains}"' if request.contains else "error or warning"
+    noun = f"line {kind}" if request.contains else f"{kind} line"
+    matched = (
+        count(log.matched, noun, noun.replace("line", "lines", 1)) if log.matched else f"no {noun}"
+    )
+    sentences = [f"The log of {subject.name} on {host.name} has {matched} {_window(log, context)}."]
+    gaps = [] if log.finished else [f"older lines of {what}: more than one call can read"]
+    if withheld:
+        gaps.append(f"the text of {what}: it is not a listed service")
+        sentences.append(remedy)
+    else:
+        sentences += [_group(group, context) for group in log.groups[:NAMED]]
+        if log.patterns > NAMED:
+            sentences.append(f"{NAMED} of {log.patterns:,} patterns shown.")
+    beyond = []
+    if log.begins:
+        begins = context.clock(log.begins)
+        sentences.append(f"The log goes back only to {begins}.")
+        beyond.append(
+            Beyond(about=f"what {subject.name} did before {begins}: no log is kept", cues=_ONSET)
+        )
+    if not log.lines and log.newest:
+        sentences.append(f"Its last line is from {context.clock(log.newest)}.")
+    return Observation(
+        status="partial" if gaps else "ok",
+        source=f"{log.source} on {host.name}"
+        + (f", times without a zone read as {log.zone}" if log.zone else ""),
+        finding=" ".join(sentences),
+        excerpt="" if withheld else log.traceback or "\n".join(log.latest),
+        notable=bool(log.matched),
+        facts=tuple(
+            facts(subject.name, lines=log.lines, matched=log.matched, patterns=log.patterns)
+        ),
+        leads=() if withheld else _to_upstream(log, subject, settings, host),
+        gaps=tuple(gaps),
+        beyond=tuple(beyond),
+        shown=min(len(log.groups), NAMED),
+        total=log.patterns,
+    )
+
+
+def _window(log: Log, context: Context) -> str:
+    read = f"{count(log.lines, 'line')} read"
+    if log.read_from:
+        return f"since {context.clock(log.read_from)} ({read})"
+    return (
+        f"({read}; they carry no time that I know, so no window applies)"
+        if log.lines
+        else "(it is empty)"
+    )
+
+
+def _group(group: LogGroup, context: Context) -> str:
+    when = ""
+    if group.first and group.last:
+        first, last = context.clock(group.first), context.clock(group.last)
+        when = f", at {last}" if first == last else f", first {first}, last {last}"
+    return f'{count(group.count, "time")}{when}: "{clip(group.example, 220)}".'
+
+
+def _to_upstream(log: Log, subject: Subject, settings: Settings, host: Host) -> tuple[Lead, ...]:
+    """A proxy's errors are about what is behind it. An address in a log is never contacted."""
+    match = next(filter(None, (_UPSTREAM.search(group.example) for group in log.groups)), None)
+    if match is None:
+        return ()
+    name, port = match[1], int(match[2])
+    local = {"127.0.0.1", "localhost", host.name}
+    why = words("why cause wrong happen going_on 502 502s 503 503s 504 504s gateway upstream")
+    leads = []
+    if name in local:
+        leads.append(
+            Lead(
+                tool="service",
+                args={"check": "processes", "name": str(port), **host.arg},
+                reason=f"The errors name {name}:{port}; see whether anything listens there.",
+                about=f"whether anything listens on {name}:{port}",
+                cues=why,
+            )
+        )
+    for other in all_listed(settings):
+        target = urlsplit(other.service.url or f"//{other.service.address or ''}")
+        same = target.hostname == name or {target.hostname, name} <= local
+        if same and target.port == port and other.name != subject.name:
+            leads.append(
+                Lead(
+                    tool="service",
+                    args={"check": "status", "name": other.name},
+                    reason=f"{name}:{port} is {other.name}.",
+                    about=f"the state of {other.name}",
+                    cues=why,
+                )
+            )
+    return tuple(leads)

@@ -1,0 +1,43 @@
+"""The service that a call is about, whether the settings list it or not."""
+
+from dataclasses import dataclass
+
+from config.hosts import Service
+from config.settings import Settings
+
+
+@dataclass(frozen=True)
+class Subject:
+    name: str
+    service: Service
+    listed: bool
+
+    @classmethod
+    def named(cls, name: str, settings: Settings) -> "Subject":
+        for key, service in settings.services.items():
+            if name.lower() in map(str.lower, (key, service.unit or "", *service.aliases)):
+                return cls(key, service, listed=True)
+        return cls(name, Service(), listed=False)
+
+    @property
+    def is_remote(self) -> bool:
+        """Known only by an address, so no host need be looked at."""
+        service = self.service
+        return bool(service.url or service.address) and not (service.unit or service.process)
+
+    @property
+    def by_name(self) -> bool:
+        """Nothing says how it runs, so a unit or a process of its name will do."""
+        return not (self.service.unit or self.service.process)
+
+    @property
+    def unit(self) -> str | None:
+        return self.name if self.by_name else self.service.unit
+
+    @property
+    def process(self) -> str | None:
+        return self.name.removesuffix(".service") if self.by_name else self.service.process
+
+
+def all_listed(settings: Settings) -> list[Subject]:
+    return [Subject(name, service, listed=True) for name, service in settings.services.items()]
