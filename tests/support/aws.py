@@ -1,8 +1,24 @@
 """Putting resources into moto."""
 
+import io
+import json
+import zipfile
 from datetime import UTC, datetime, timedelta
 
 import boto3
+
+_LAMBDA_TRUST = json.dumps(
+    {
+        "Version": "2012-10-17",
+        "Statement": [
+            {
+                "Effect": "Allow",
+                "Principal": {"Service": "lambda.amazonaws.com"},
+                "Action": "sts:AssumeRole",
+            }
+        ],
+    }
+)
 
 
 def database(name, region, cpu=None):
@@ -48,3 +64,135 @@ def record_cpu(namespace, dimension, value, region, cpu):
             for minutes, reading in ((20, 3.0), (2, cpu))
         ],
     )
+
+
+def record(namespace, name, region, *values, **dimensions):
+    """One reading a minute, the last of them two minutes ago."""
+    now = datetime.now(UTC)
+    boto3.client("cloudwatch", region_name=region).put_metric_data(
+        Namespace=namespace,
+        MetricData=[
+            {
+                "MetricName": name,
+                "Dimensions": [{"Name": key, "Value": value} for key, value in dimensions.items()],
+                "Timestamp": now - timedelta(minutes=2 + age),
+                "Value": value,
+            }
+            for age, value in enumerate(reversed(values))
+        ],
+    )
+
+
+def subnets(region):
+    found = boto3.client("ec2", region_name=region).describe_subnets()["Subnets"]
+    return found[0]["VpcId"], [subnet["SubnetId"] for subnet in found[:2]]
+
+
+def balancer(name, region, targets):
+    """An application load balancer with the target group NAME-targets. Returns its ARN."""
+    client = boto3.client("elbv2", region_name=region)
+    vpc, nets = subnets(region)
+    [made] = client.create_load_balancer(Name=name, Subnets=nets)["LoadBalancers"]
+    [group] = client.create_target_group(
+        Name=f"{name}-targets", Protocol="HTTP", Port=80, VpcId=vpc
+    )["TargetGroups"]
+    arn = group["TargetGroupArn"]
+    client.create_listener(
+        LoadBalancerArn=made["LoadBalancerArn"],
+        Protocol="HTTP",
+        Port=80,
+        DefaultActions=[{"Type": "forward", "TargetGroupArn": arn}],
+    )
+    client.register_targets(TargetGroupArn=arn, Targets=[{"Id": each} for each in targets])
+    return made["LoadBalancerArn"]
+
+
+def classic_balancer(name, region, targets):
+    client = boto3.client("elb", region_name=region)
+    listener = {"Protocol": "http", "LoadBalancerPort": 80, "InstancePort": 80}
+    client.create_load_balancer(
+        LoadBalancerName=name, Listeners=[listener], AvailabilityZones=[f"{region}a"]
+    )
+    client.register_instances_with_load_balancer(
+        LoadBalancerName=name, Instances=[{"InstanceId": each} for each in targets]
+    )
+
+
+def scaling_group(name, region, size, most=5, user_data=""):
+    """Returns the ids of its instances."""
+    client = boto3.client("autoscaling", region_name=region)
+    client.create_launch_configuration(
+        LaunchConfigurationName=name,
+        ImageId="ami-12c6146b",
+        InstanceType="t3.small",
+        UserData=user_data,
+    )
+    client.create_auto_scaling_group(
+        AutoScalingGroupName=name,
+        LaunchConfigurationName=name,
+        MinSize=0,
+        MaxSize=most,
+        DesiredCapacity=size,
+        VPCZoneIdentifier=subnets(region)[1][0],
+    )
+    [group] = client.describe_auto_scaling_groups(AutoScalingGroupNames=[name])["AutoScalingGroups"]
+    return [instance["InstanceId"] for instance in group["Instances"]]
+
+
+def ecs_services(cluster, region, names, desired=2, **environment):
+    client = boto3.client("ecs", region_name=region)
+    client.create_cluster(clusterName=cluster)
+    values = [{"name": key, "value": value} for key, value in environment.items()]
+    container = {"name": "app", "image": "app", "memory": 128, "environment": values}
+    client.register_task_definition(family="app", containerDefinitions=[container])
+    for name in names:
+        client.create_service(
+            cluster=cluster, serviceName=name, taskDefinition="app", desiredCount=desired
+        )
+
+
+def function(name, region, **environment):
+    iam = boto3.client("iam", region_name=region)
+    role = iam.create_role(RoleName=name, AssumeRolePolicyDocument=_LAMBDA_TRUST)
+    code = io.BytesIO()
+    with zipfile.ZipFile(code, "w") as archive:
+        archive.writestr("app.py", "")
+    boto3.client("lambda", region_name=region).create_function(
+        FunctionName=name,
+        Runtime="python3.13",
+        Role=role["Role"]["Arn"],
+        Handler="app.run",
+        Code={"ZipFile": code.getvalue()},
+        Description=" ".join(environment.values()),
+        Environment={"Variables": environment},
+    )
+
+
+def cache(name, region):
+    boto3.client("elasticache", region_name=region).create_cache_cluster(
+        CacheClusterId=name, Engine="redis", CacheNodeType="cache.t3.micro", NumCacheNodes=1
+    )
+
+
+def bucket(name, region):
+    boto3.client("s3", region_name=region).create_bucket(
+        Bucket=name, CreateBucketConfiguration={"LocationConstraint": region}
+    )
+
+
+def alarm(name, region, state, namespace="AWS/EC2", description="", **dimensions):
+    client = boto3.client("cloudwatch", region_name=region)
+    client.put_metric_alarm(
+        AlarmName=name,
+        AlarmDescription=description,
+        ActionsEnabled=True,
+        Namespace=namespace,
+        MetricName="CPUUtilization",
+        Dimensions=[{"Name": key, "Value": value} for key, value in dimensions.items()],
+        Statistic="Average",
+        Period=60,
+        EvaluationPeriods=1,
+        Threshold=80,
+        ComparisonOperator="GreaterThanThreshold",
+    )
+    client.set_alarm_state(AlarmName=name, StateValue=state, StateReason=description or "test")

@@ -8,13 +8,14 @@ from functools import partial
 from config.settings import Settings
 from tools.base import Context, Spec, Tool
 from tools.cloud import cues
-from tools.cloud.alarms import alarms
+from tools.cloud.alarms import check_alarms
 from tools.cloud.allowlist import iam_policy
 from tools.cloud.args import CloudArgs
-from tools.cloud.changes import changes
+from tools.cloud.changes import check_changes
 from tools.cloud.client import Aws, Region, explained
-from tools.cloud.health import health
-from tools.cloud.inventory import inventory
+from tools.cloud.fit import FINDING
+from tools.cloud.health import check_health
+from tools.cloud.inventory import check_inventory
 from tools.cloud.kinds import DATABASE, KINDS, kinds_for
 from tools.cloud.listing import Listing, list_resources
 from tools.cloud.reads import gaps, regions_read, shortfall, total_failure
@@ -53,15 +54,15 @@ def run(aws: Aws, configured: tuple[str, ...], args: CloudArgs, context: Context
             if args.region and args.region.lower() not in allowed:
                 cause, remedy = "it is not in cloud.regions", f"I can read {series(allowed)}."
                 return failure("denied", "settings", f"region {args.region}", cause, remedy)
-            aws.require_credentials()  # once, here: looking in vain takes seconds
+            aws.require_credentials(allowed[0])  # once, here: looking in vain takes seconds
     except CheckFailed as error:
         return failure(error.status, "AWS", "AWS", str(error), error.remedy)
     names = [args.region.lower()] if args.region else allowed
     regions = [Region(aws, name, context) for name in names]
     if args.check == "alarms":
-        return alarms(regions, args, context)
+        return check_alarms(regions, args, context)
     if args.check == "changes":
-        return changes(regions, args, context)
+        return check_changes(regions, args, context)
     return _resources(regions, args, context)
 
 
@@ -73,29 +74,28 @@ def _resources(regions: Sequence[Region], args: CloudArgs, context: Context) -> 
     listing = list_resources([region.within(0.9 if account else 0.55) for region in regions], args)
     if failed := total_failure(listing.reads, source):
         return failed
-    if not (found := listing.found):
-        result = _nothing(listing, source, args)
-    elif account:
-        result = inventory(found, source, args)
-    else:
-        result = health(found, source, {region.name: region for region in regions})
-
-    sentences = [result.finding]
-    if found and args.id and listing.holders:
-        sentences.insert(0, f"{args.id} is a further address of {found[0].id}.")
+    notes = [shortfall(listing.reads), shortfall(listing.interfaces)]
+    if (found := listing.found) and listing.holders:
+        notes.insert(0, f"{args.id} is a further address of {found[0].id}.")
     if args.match:
         by_name = [kind.label for kind in kinds if not kind.tagged]
-        note = f" (by name alone for {series(by_name)})" if by_name else ""
-        sentences.append(f"Only names and tags with the word {args.match[:40]} count{note}.")
-    sentences += [shortfall(listing.reads), shortfall(listing.interfaces)]
+        note = f" (names alone for {series(by_name)})" if by_name else ""
+        notes.append(f"Matched {args.match[:40]} against names and tags{note}.")
     if account:
         wait([account], min(context.seconds_left / 2, 2))
-        sentences.append(f"Account {(account.done() and account.result()) or 'unknown'}.")
+        notes.append(f"Account {(account.done() and account.result()) or 'unknown'}.")
+    room = FINDING - len(" ".join(notes)) - 1
+    if not found:
+        result = _nothing(listing, source, args)
+    elif args.check == "inventory":
+        result = check_inventory(found, source, args, room)
+    else:
+        result = check_health(found, source, {region.name: region for region in regions}, room)
     missing = (*gaps(listing.reads), *gaps(listing.interfaces), *result.gaps)
     return result.model_copy(
         update={
             "status": "partial" if missing else result.status,
-            "finding": " ".join(filter(None, sentences)),
+            "finding": " ".join(filter(None, [result.finding, *notes])),
             "gaps": missing,
         }
     )

@@ -46,7 +46,7 @@ class Alarm:
         return self.name.startswith("TargetTracking-") and "-AlarmLow-" in self.name
 
 
-def alarms(regions: Sequence[Region], args: CloudArgs, context: Context) -> Observation:
+def check_alarms(regions: Sequence[Region], args: CloudArgs, context: Context) -> Observation:
     source = f"AWS CloudWatch alarms in {series([region.name for region in regions], 4)}"
     subject = resolve(regions, args)
     reads = read_all(
@@ -70,7 +70,8 @@ def alarms(regions: Sequence[Region], args: CloudArgs, context: Context) -> Obse
     else:
         verb = "are" if len(firing) > 1 else "is"
         total = count(len(found), "CloudWatch alarm") + " read" * bool(missing)
-        head = f"Of {total}{where}, {f'{len(firing):,}' if firing else 'none'} {verb} firing."
+        number = f"{len(firing):,}" if firing else "none"
+        head = f"Of {total}{where}, {number} {verb} firing."
     named = fitting([_sentence(alarm, context) for alarm in firing[:NAMED]], 850)
     sentences = [head, *named]
     if len(firing) > len(named):
@@ -135,11 +136,11 @@ def _rule(item: Any, values: Sequence[str]) -> str:
         return ""
     on = f" of {clip(values[0], 60)}" if values else ""
     sign = _SIGNS.get(item.get("ComparisonOperator"))
-    limit = f", alarm {sign} {item['Threshold']:,.12g}" if sign and "Threshold" in item else ""
+    limit = f" {sign} {item['Threshold']:,.12g}" if sign and "Threshold" in item else ""
     return f"{clip(item['MetricName'], 50)}{on}{limit}"
 
 
 def _sentence(alarm: Alarm, context: Context) -> str:
     since = f" since {context.clock(alarm.since)}" if alarm.since else ""
     notes = "; ".join(filter(None, [alarm.rule, "its actions are off" * alarm.muted]))
-    return f"{clip(alarm.name, 80)} in {alarm.region}{since}{f' ({notes})' if notes else ''}."
+    return f"Alarm {clip(alarm.name, 80)} in {alarm.region}{since}{f' ({notes})' if notes else ''}."

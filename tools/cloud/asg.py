@@ -83,7 +83,7 @@ ASG = Kind(
     aliases=words("auto_scaling autoscaling auto_scaling_group autoscaling_group scaling_group"),
     list=groups,
     namespaces=("AWS/AutoScaling",),
-    event_source="autoscaling",
+    writes="autoscaling:",
     probes=(Probe("scaling activity", activity, limit=10),),
     tagged=True,
 )

@@ -98,8 +98,8 @@ class Kind:
     """Given the id, name or address that is wanted, if any, it may leave out the others."""
     namespaces: tuple[str, ...]
     """Where CloudWatch keeps its metrics."""
-    event_source: str
-    """What CloudTrail calls its service."""
+    writes: str
+    """Matches the start of `service:Action` for the CloudTrail events that concern it."""
     probes: tuple[Probe, ...] = ()
     metrics: Callable[[Resource], Sequence[Metric]] | None = None
     id_pattern: str = ""

@@ -48,7 +48,7 @@ class Change:
     write: bool
 
 
-def changes(regions: Sequence[Region], args: CloudArgs, context: Context) -> Observation:
+def check_changes(regions: Sequence[Region], args: CloudArgs, context: Context) -> Observation:
     source = f"AWS CloudTrail in {series([region.name for region in regions], 4)}"
     now = datetime.now(UTC)
     start = start_of(args.since or WINDOW, now, context.zone)
@@ -73,7 +73,7 @@ def changes(regions: Sequence[Region], args: CloudArgs, context: Context) -> Obs
     ]
     shown = sum(map(len, list(groups.values())[: len(named)]))
     if shown < len(found):
-        sentences.append(f"{count(len(found) - shown, 'older write')} not shown.")
+        sentences.append(f"{count(len(found) - shown, 'more write')} not shown.")
     if routine := sum(_bears(subject, change) for change in writes) - len(found):
         sentences.append(f"Left out: {count(routine, 'routine call')}, such as sign-ins.")
     unnamed = sum(not c.resources and not _ROUTINE.fullmatch(c.action) for c in writes)
@@ -142,8 +142,8 @@ def _bears(subject: Subject, change: Change) -> bool:
     if args.kind == DATABASE and not (args.id or args.match) and change.service == "rds":
         return True
     if args.kind and not args.id:
-        services = {kind.event_source for kind in kinds_for(args.kind)}
-        if change.service not in services:
+        call = f"{change.service}:{change.action}"
+        if not any(re.match(kind.writes, call) for kind in kinds_for(args.kind)):
             return False
     return not subject.narrow or subject.is_among(change.resources)
 

@@ -28,18 +28,22 @@ class Aws:
         self._timeout = timeout
         self._lock = threading.RLock()
         self._session: Any = None
+        self._default_region: str | None = None
         self._clients: dict[tuple[str, str], Any] = {}
 
     def default_region(self) -> str | None:
         with self._lock:
-            region: str | None = self._open().region_name
-            return region
+            self._open()
+            return self._default_region
 
-    def require_credentials(self) -> None:
+    def require_credentials(self, region: str) -> None:
         from botocore.exceptions import NoCredentialsError
 
         with self._lock:
-            if self._open().get_credentials() is None:
+            core = self._open()
+            if not core.get_config_variable("region"):  # where a profile's role is assumed
+                core.set_config_variable("region", region)
+            if core.get_credentials() is None:
                 raise NoCredentialsError
 
     def client(self, service: str, region: str) -> Any:
@@ -48,13 +52,13 @@ class Aws:
         with self._lock:
             if (service, region) not in self._clients:
                 # A client made without credentials would never look for them again.
-                self.require_credentials()
+                self.require_credentials(region)
                 config = Config(
                     connect_timeout=self._timeout / 3,
                     read_timeout=self._timeout,
                     retries={"mode": "standard", "total_max_attempts": 2},
                 )
-                client = self._session.client(service, region_name=region, config=config)
+                client = self._session.create_client(service, region_name=region, config=config)
                 # On the client, not the session, where it would stop a profile's AssumeRole.
                 client.meta.events.register("before-parameter-build.*.*", _only_allowed)
                 self._clients[service, region] = client
@@ -63,7 +67,9 @@ class Aws:
     def _open(self) -> Any:
         from tools.cloud.session import open_session
 
-        self._session = self._session or open_session()
+        if self._session is None:
+            self._session = open_session()
+            self._default_region = self._session.get_config_variable("region")
         return self._session
 
 

@@ -8,7 +8,7 @@ from tools.cues import WORD, Intent, Name, Shape, Weight, words
 
 HEALTH_WORDS = words("""
     status state health healthy unhealthy ok okay fine up down cpu load busy slow doing wrong alive
-    failing broken error throttled target storage space full memory eviction 5xx
+    failing broken error throttled target storage space full memory eviction 5xx capacity
 """)
 CAUSE_WORDS = words("why who change cause happen")
 
@@ -44,7 +44,7 @@ INTENTS = (
         "Read the recent writes in CloudTrail.",
         cues=words("""
             cloudtrail cloud_trail what_changed what_has_changed anything_change any_changes
-            recent_changes aws_changes cloud_changes changes_in changes_to anyone_change
+            recent_changes aws_changes cloud_changes changes_in anyone_change
             who_changed who_modified who_terminated who_launched who_rebooted who_stopped
         """),
         hints=(*_CUES, *_CHANGES, *words("started region")),

@@ -89,7 +89,7 @@ EC2 = Kind(
     aliases=words("ec2_instance ec2_server vm virtual_machine"),
     list=instances,
     namespaces=("AWS/EC2", "CWAgent"),
-    event_source="ec2",
+    writes="ec2:",
     probes=(
         Probe("status checks", status_checks),
         Probe("Auto Scaling membership", membership, limit=50),

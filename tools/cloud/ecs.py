@@ -10,6 +10,7 @@ from tools.cues import words
 from tools.phrases import clip, count
 
 BATCH = 10  # the most that DescribeServices takes
+_LAUNCH_TYPES = {"EC2": "EC2-backed", "FARGATE": "Fargate", "EXTERNAL": "external"}
 
 
 def services(region: Region, wanted: str) -> Iterator[Resource]:
@@ -50,7 +51,7 @@ def _service(item: Any, cluster: str, region: Region) -> Resource:
         region=region.name,
         state=capacity(running, desired) if active else item["status"].lower(),
         serving=active and running >= desired,
-        type=item.get("launchType", ""),
+        type=_LAUNCH_TYPES.get(item.get("launchType"), ""),
         aliases=(item["serviceName"], cluster),
         checks=tuple(checks),
     )
@@ -71,6 +72,6 @@ ECS = Kind(
     aliases=words("ecs_service ecs_cluster ecs_task fargate fargate_service fargate_task"),
     list=services,
     namespaces=("AWS/ECS", "ECS/ContainerInsights"),
-    event_source="ecs",
+    writes="ecs:",
     metrics=metrics,
 )

@@ -49,6 +49,6 @@ ELASTICACHE = Kind(
     aliases=words("elasticache_cluster elasticache_node elasticache_redis cache_cluster"),
     list=clusters,
     namespaces=("AWS/ElastiCache",),
-    event_source="elasticache",
+    writes="elasticache:",
     metrics=metrics,
 )

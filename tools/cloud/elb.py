@@ -58,7 +58,7 @@ ELB = Kind(
     aliases=words("load_balancer loadbalancer alb nlb lb target_group"),
     list=balancers,
     namespaces=(_APPLICATION, _CLASSIC, "AWS/NetworkELB", "AWS/GatewayELB"),
-    event_source="elasticloadbalancing",
+    writes="elasticloadbalancing:",
     probes=(Probe("target health", of_balancers),),
     metrics=metrics,
 )

@@ -1,16 +1,18 @@
 """Keeping a result small enough for a phone, and for a model."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 
+from tools.cloud.base import Resource
 from tools.observation import Fact
 from tools.phrases import clip
 
 NAMED = 5
-FINDING = 1_100  # leaves room for what was covered, and what was not
+FINDING = 1_500
 FACTS = 1_500
 
 
-def fitting(sentences: Sequence[str], room: int = FINDING) -> list[str]:
+def fitting(sentences: Sequence[str], room: int) -> list[str]:
     """The first few, whole, and at least one."""
     kept: list[str] = []
     for sentence in sentences:
@@ -32,6 +34,20 @@ def fitting_facts(groups: Iterable[Sequence[Fact]], room: int = FACTS) -> tuple[
         kept += group
         subjects += 1
     return kept, subjects
+
+
+def disambiguator(found: Sequence[Resource]) -> Callable[[Resource], str]:
+    """What to put after a resource's id, if another region or kind has one of that id too."""
+    uses = Counter(resource.id for resource in found)
+    places = Counter((resource.id, resource.region) for resource in found)
+
+    def suffix(resource: Resource) -> str:
+        here = places[resource.id, resource.region]
+        return f" ({resource.kind})" * (here > 1) + f" in {resource.region}" * (
+            uses[resource.id] > here
+        )
+
+    return suffix
 
 
 def capital(text: str) -> str:

@@ -51,7 +51,7 @@ LAMBDA = Kind(
     aliases=words("lambda_function"),
     list=functions,
     namespaces=("AWS/Lambda",),
-    event_source="lambda",
+    writes="lambda:",
     probes=(Probe("state", states, limit=10),),
     metrics=metrics,
 )

@@ -11,7 +11,7 @@ from tools.base import Context
 from tools.cloud.base import Check, Metric, Probe, Resource
 from tools.cloud.client import Region
 from tools.cloud.cues import CAUSE_WORDS
-from tools.cloud.fit import NAMED, capital, fitting, fitting_facts
+from tools.cloud.fit import NAMED, capital, disambiguator, fitting, fitting_facts
 from tools.cloud.kinds import KINDS
 from tools.cloud.metrics import Reading, read_metrics
 from tools.cloud.reads import GAPS, Read, gaps, read_all
@@ -41,7 +41,9 @@ class _Health:
         return self.troubled, not self.resource.gone, failing, self.readings.get("cpu_percent", -1)
 
 
-def health(found: Sequence[Resource], source: str, regions: Mapping[str, Region]) -> Observation:
+def check_health(
+    found: Sequence[Resource], source: str, regions: Mapping[str, Region], room: int
+) -> Observation:
     everyone = [_Health(resource, list(resource.checks)) for resource in found]
     later, missing = _probe(everyone, regions)
     everyone.sort(key=lambda each: each.concern, reverse=True)
@@ -50,20 +52,21 @@ def health(found: Sequence[Resource], source: str, regions: Mapping[str, Region]
         each.checks.append(check)
     everyone.sort(key=lambda each: each.concern, reverse=True)
 
-    sentences = fitting([_sentence(each) for each in everyone[:NAMED]])
     troubled = [each.resource for each in everyone if each.troubled]
+    worst = everyone if len(everyone) <= NAMED else everyone[: min(len(troubled), NAMED) or 3]
+    sentences = fitting([_sentence(each) for each in worst], room - 300)
     if len(everyone) > len(sentences):
         verdict = f"{len(troubled):,} down or failing a check" if troubled else "no fault found"
-        sentences.insert(
-            0, f"{count(len(everyone), 'resource')}, {verdict}; the worst {len(sentences)} follow."
-        )
+        total = count(len(everyone), "resource")
+        sentences.insert(0, f"{total}, {verdict}; {len(sentences)} shown, worst first.")
     missing += unmeasured
     if len(missing) > GAPS:
         missing[GAPS - 1 :] = [f"{len(missing) - GAPS + 1} more readings: ask about one kind"]
     if missing and (len(everyone) > NAMED or not unmeasured):
         whats = list(dict.fromkeys(gap.partition(":")[0] for gap in missing))
         sentences.append(f"Not read: {clip('; '.join(whats), 200)}.")
-    known, shown = fitting_facts(map(_facts, everyone), 1_100)
+    suffix = disambiguator(found)
+    known, shown = fitting_facts((_facts(e, suffix(e.resource)) for e in everyone), 1_100)
     return Observation(
         status="ok",
         source=f"{source}, CloudWatch",
@@ -185,10 +188,10 @@ def _sentence(each: _Health) -> str:
     return f"{subject} is {state}{joint if parts else ''}{'; '.join(parts)}."
 
 
-def _facts(each: _Health) -> list[Fact]:
+def _facts(each: _Health, suffix: str) -> list[Fact]:
     resource = each.resource
     return facts(
-        resource.id,
+        resource.id + suffix,
         state=resource.state or None,
         type=resource.type or None,
         address=next(iter(resource.addresses), None),

@@ -7,7 +7,7 @@ from tools.cloud import tags
 from tools.cloud.args import CloudArgs
 from tools.cloud.base import Kind, Resource
 from tools.cloud.cues import HEALTH_WORDS
-from tools.cloud.fit import FINDING, NAMED, fitting, fitting_facts
+from tools.cloud.fit import NAMED, disambiguator, fitting, fitting_facts
 from tools.cloud.kinds import DATABASE, KINDS
 from tools.observation import Fact, Lead, Observation, facts
 from tools.phrases import count, series
@@ -15,25 +15,30 @@ from tools.phrases import count, series
 ENVIRONMENTS = 3
 
 
-def inventory(found: Sequence[Resource], source: str, args: CloudArgs) -> Observation:
+def check_inventory(
+    found: Sequence[Resource], source: str, args: CloudArgs, room: int
+) -> Observation:
     kinds: dict[str, list[Resource]] = {}  # in the order of `found`, so the troubled come first
     for resource in found:
         kinds.setdefault(resource.kind, []).append(resource)
     # With many kinds, names and then types give way, so that every kind keeps its count.
     for named, typed in ((NAMED, True), (2, True), (1, False), (0, False)):
         sentences = [_sentence(KINDS[kind], each, named, typed) for kind, each in kinds.items()]
-        if len(" ".join(sentences)) <= FINDING:
+        if len(" ".join(sentences)) <= min(room - 150, 1_000):
             break
     environments = Counter(dict(r.tags).get(tags.ENVIRONMENT, "") for r in found)
     if len(environments) > 1 and not args.match:
         tagged = _tally(dict(r.tags).get(tags.ENVIRONMENT, "untagged") for r in found)
         sentences.append(f"By environment: {tagged}.")
     totals = [fact for kind, each in kinds.items() for fact in _totals(kind, each)]
-    details, shown = fitting_facts(map(_details, found), 1_400 - 22 * len(totals))
+    suffix = disambiguator(found)
+    details, shown = fitting_facts(
+        (_details(r, suffix(r)) for r in found), 1_400 - 22 * len(totals)
+    )
     return Observation(
         status="ok",
         source=source,
-        finding=" ".join(fitting(sentences, FINDING + 100)),
+        finding=" ".join(fitting(sentences, room)),
         facts=(*totals, *details),
         leads=(_to_health(found, args), *_to_environments(environments, args)),
         shown=shown,
@@ -49,7 +54,8 @@ def _sentence(kind: Kind, found: Sequence[Resource], named: int, typed: bool) ->
     worth_naming = [
         r for r in found if r.troubled or r.name or kind.name != "ebs" or len(found) < 2
     ]
-    names = [f"{r.title} is {r.state}" if r.state else r.title for r in worth_naming[:named]]
+    suffix = disambiguator(found)
+    names = [r.title + suffix(r) + f" is {r.state}" * bool(r.state) for r in worth_naming[:named]]
     if names:
         rest = [f"{len(found) - len(names):,} more"] if len(found) > len(names) else []
         text += f": {series([*names, *rest])}"
@@ -76,9 +82,9 @@ def _totals(kind: str, found: Sequence[Resource]) -> list[Fact]:
     return facts(kind, total=len(found), **dict(states.most_common(6)))
 
 
-def _details(resource: Resource) -> list[Fact]:
+def _details(resource: Resource, suffix: str) -> list[Fact]:
     return facts(
-        resource.id,
+        resource.id + suffix,
         name=resource.name[:60] or None,
         region=resource.region,
         state=resource.state or None,
@@ -98,7 +104,7 @@ def _to_health(found: Sequence[Resource], args: CloudArgs) -> Lead:
         reason=f"The inventory gives only the state; read the health of {subject}.",
         about=f"the health of {subject}",
         cues=HEALTH_WORDS,
-        replaces=len(found) <= NAMED,
+        replaces=len(found) <= NAMED or args.kind is None,
     )
 
 

@@ -48,6 +48,6 @@ S3 = Kind(
     aliases=words("s3_bucket bucket"),
     list=buckets,
     namespaces=("AWS/S3",),
-    event_source="s3",
+    writes="s3:",
     metrics=metrics,
 )

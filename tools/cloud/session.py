@@ -1,4 +1,4 @@
-"""A boto3 session whose API models are cut down to the allowlist.
+"""A session of botocore, the core of boto3, with API models cut down to the allowlist.
 
 botocore parses a reply by its model, so a field that the model lacks never becomes a value. The
 full models of these services would also hold about 55 MiB. This module is slow to import.
@@ -9,7 +9,6 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-import boto3
 import botocore.session
 from botocore.loaders import JSONFileLoader
 from botocore.parsers import ResponseParserFactory
@@ -25,7 +24,7 @@ def open_session() -> Any:
     core = botocore.session.get_session()
     core.get_component("data_loader").file_loader = _Models()
     core.register_component("response_parser_factory", _Parsers())
-    return boto3.Session(botocore_session=core)
+    return core
 
 
 class _Models(JSONFileLoader):  # type: ignore[misc]
