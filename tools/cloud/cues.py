@@ -23,6 +23,7 @@ INTENTS = (
         cues=_CUES,
         hints=(*HEALTH_WORDS, *words("running stopped many list region server named tagged")),
         slots={**_WHERE, "match": "resource word"},
+        about="region",
     ),
     Intent(
         {"check": "health"},

@@ -22,7 +22,7 @@ def check_inventory(
     for resource in found:
         kinds.setdefault(resource.kind, []).append(resource)
     # With many kinds, names and then types give way, so that every kind keeps its count.
-    for named, typed in ((NAMED, True), (2, True), (1, False), (0, False)):
+    for named, typed in ((NAMED, True), (2, True), (0, True), (0, False)):
         sentences = [_sentence(KINDS[kind], each, named, typed) for kind, each in kinds.items()]
         if len(" ".join(sentences)) <= min(room - 150, 1_000):
             break
