@@ -79,12 +79,16 @@ def test_which_errors_are_the_same(one, other, same):
     [
         ("order of Jane Doe is bad", "order of [withheld] is bad"),
         ("no user jo@example.com", "no user [withheld]"),
+        ("DB_PASSWORD=made-up", "DB_PASSWORD=made-up"),  # left whole for the supervisor to mask
         ("bad input {'a': 'b'}", "bad input [withheld]"),
     ],
 )
 def test_an_error_does_not_repeat_the_payload(error, shown):
     traceback = f'Traceback:\n  File "a.py", line 1\n    f()\n{error}\nmore'
-    assert one_line(last_line(traceback), pickle.dumps({"order": "Jane Doe"})) == shown
+    assert (
+        one_line(last_line(traceback), pickle.dumps({"order": "Jane Doe", "DB_PASSWORD": 1}))
+        == shown
+    )
 
 
 def test_malformed_jobs_break_no_check(use, watch, broker):

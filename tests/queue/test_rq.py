@@ -8,7 +8,7 @@ from rq import Queue, SimpleWorker
 from rq.serializers import JSONSerializer
 from rq.suspension import suspend
 
-from tests.queue.conftest import CARD, figures
+from tests.queue.conftest import CARD, ago, figures
 from tests.support import jobs
 from tests.support.servers import free_port, silent_port
 from tools.base import Context
@@ -121,7 +121,7 @@ def test_failures_are_grouped_by_error(use, queue):
     jobs.awaiting_retry(queue.connection, "D4")
     seen = use("queue", check="failures")
     assert seen.finding.startswith("The sync queue has 4 failed jobs and 1 job being retried.")
-    assert "3 jobs in tests.support.jobs.refuse: ValueError: order * has" in seen.finding
+    assert "3 jobs in refuse: ValueError: order * has" in seen.finding
     assert "no error recorded" in seen.finding and "next retry" in seen.finding
     assert figures(seen, "sync error 1").keys() >= {"first_seen", "last_seen", "example_job"}
     assert CARD not in seen.finding
@@ -183,3 +183,21 @@ async def test_a_deletion_job_is_not_denied(ask, shop):
     jobs.work(queue)
     answer = (await ask("why is order D5 missing?")).answer
     assert "delete_order" in answer and "Nothing shows" not in answer
+
+
+def test_stuck_or_slow_with_a_live_worker(use, queue):
+    for _ in range(6):
+        job = queue.enqueue(jobs.succeed)
+        queue.connection.hset(job.key, "enqueued_at", "2020-01-01T00:00:00.000000Z")
+    worker = jobs.Worker([queue], connection=queue.connection)
+    worker.register_birth()
+    first = use("queue")
+    assert first.finding.startswith("One reading cannot tell")
+    assert "looks stuck: no job has left it in 5 min" in use("queue", earlier=ago(first)).finding
+
+    for _ in range(2):
+        worker.execute_job(*Queue.dequeue_any([queue], None, queue.connection))
+    assert "is slow, not stuck: a job finished" in use("queue").finding
+    seen = use("queue", earlier=ago(first))
+    assert "down 2 jobs in 5 min (0 in, 2 out), so empty in about 10 min" in seen.finding
+    assert figures(seen)["out_per_minute"] == 0.4

@@ -91,7 +91,10 @@ def beside(overview: Observation, name: str, redis: RedisReader) -> Observation:
         info = Info(reply)
         said, known = "; it ".join(info.problems()), info.facts(f"{name} Redis")
     finding = f"{overview.finding} Its Redis {said}." if said else overview.finding
-    return overview.model_copy(update={"finding": finding, "facts": (*overview.facts, *known)})
+    notable = overview.notable or bool(said and known)
+    return overview.model_copy(
+        update={"finding": finding, "facts": (*overview.facts, *known), "notable": notable}
+    )
 
 
 def describe(name: str, source: str, redis: RedisReader, context: Context) -> Observation:
@@ -117,6 +120,7 @@ def describe(name: str, source: str, redis: RedisReader, context: Context) -> Ob
         finding=" ".join(filter(None, sentences)),
         facts=tuple(known),
         gaps=tuple(gaps),
+        notable=bool(problems),
     )
 
 

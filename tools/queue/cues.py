@@ -1,6 +1,6 @@
 """How people ask about queues."""
 
-from tools.cues import ID_SHAPES, Intent, Shape, Weight, id_after, words
+from tools.cues import ID_SHAPES, WORD, Intent, Shape, Weight, id_after, words
 
 _CUES = words("queue job backlog retry enqueue worker rq celery sidekiq bullmq dramatiq sqs")
 
@@ -19,13 +19,14 @@ INTENTS = (
         {"check": "failures"},
         "Group the queue's failed jobs by error.",
         cues=(*_CUES, *words("dlq dead_letter")),
-        hints=words("fail failure error exception crash dying dead_job dead_set keep"),
+        keys=words("fail failure error exception dying dead_job dead_set dlq dead_letter"),
+        hints=words("crash keep"),
         slots={"name": "queue"},
     ),
     Intent(
         {"check": "find"},
         "Search the queue for the job.",
-        cues=(*_CUES, "next attempt", "next run", "try again"),
+        cues=(*_CUES, "next attempt", "next run", "try again", "last sync"),
         hints=words(
             "where when find next retry attempt pending waiting schedule due run stuck fail"
         ),
@@ -45,6 +46,7 @@ INTENTS = (
 )
 SHAPES = (
     id_after("job"),
+    Shape("id", rf"\b(?:did|was)\s+({WORD})\s+last\s+sync", Weight.LIKELY),
     Shape("queue", r"\bthe\s+([a-z][\w-]*)\s+queue\b", Weight.LIKELY),
     *ID_SHAPES,
 )

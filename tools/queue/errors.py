@@ -17,6 +17,8 @@ _READ = 2_000
 _ARGUMENTS_READ = 2_000
 # An address after a colon or a slash is part of a URL, whose password the supervisor masks.
 _PRIVATE = re.compile(r"""\{\s*["':\w].*|(?<![^\s"'(<=,\[])[\w.+-]+@[\w-]+(?:\.[\w-]+)+""")
+# A lone word in lower case is part of any message, and the supervisor finds a secret by its label.
+_FIELD_NAME = re.compile(r"[a-z_]+|(?i:[a-z_-]{0,40}(pass|secret|token|key|auth|bearer)[a-z_-]*)")
 _WORD = re.compile(r"""(?:"[^"]*"|'[^']*')(?!\w)\S*|\S+""")
 _VARIES = re.compile(r"""[\d"']|\[withheld]""")
 _STATUS = re.compile(r"[45]\d\d\W?")
@@ -65,8 +67,7 @@ def in_common(errors: Sequence[str]) -> str:
 
 
 def _is_data(value: str) -> bool:
-    """A lone word in lower case is likelier a field's name, and part of any message."""
-    return len(value) >= 3 and not re.fullmatch(r"[a-z_]+", value)
+    return len(value) >= 3 and not _FIELD_NAME.fullmatch(value)
 
 
 def _without(line: str, value: str) -> str:

@@ -9,7 +9,7 @@ from tools.observation import Fact, Observation, facts
 from tools.phrases import clip, count, series
 from tools.queue.base import Job, Search
 from tools.queue.errors import in_common, signature
-from tools.queue.search import coverage, unread
+from tools.queue.search import coverage, short, unread
 
 GROUPS_SHOWN = 3
 ERROR_SHOWN = 160
@@ -40,6 +40,7 @@ def describe(name: str, source: str, search: Search, context: Context) -> Observ
         finding=" ".join([*sentences, *search.notes]),
         facts=tuple(known),
         gaps=gaps,
+        notable=bool(groups),
         shown=len(shown),
         total=len(groups),
     )
@@ -66,9 +67,9 @@ def _group(jobs: list[Job], now: datetime, context: Context) -> str:
     if due := _next_retry(jobs):
         late = "retry overdue since" if due < now else "next retry"
         details.append(f"{late} {context.clock(due)}")
-    if workers := _commonest(job.worker for job in jobs):
-        details.append(f"on {workers[0]}" if len(workers) == 1 else f"on {len(workers):,} workers")
-    functions = series(_commonest(job.function for job in jobs), 1)
+    if workers := _commonest(short(job.worker) for job in jobs):
+        details.append(f"worker {workers[0]}" if len(workers) == 1 else f"{len(workers):,} workers")
+    functions = series(_commonest(job.function.rpartition(".")[2] for job in jobs), 1)
     subject = count(len(jobs), "job") + (f" in {functions}" if functions else "")
     said = f"{subject}: {error}" if error else f"{subject} with no error recorded"
     return f"{said} ({'; '.join(details)})." if details else f"{said}."
@@ -85,6 +86,7 @@ def _facts(subject: str, jobs: list[Job]) -> list[Fact]:
         subject,
         count=len(jobs),
         attempts=max((job.attempts for job in jobs if job.attempts), default=None),
+        function=next(iter(_commonest(job.function for job in jobs)), None),
         example_job=clip(jobs[-1].id, 64) or None,
         **{key: at.isoformat(timespec="seconds") for key, at in times.items() if at},
     )

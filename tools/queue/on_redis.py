@@ -93,6 +93,7 @@ class RedisQueue(Source):
         )
 
 
-def capped(**scans: Scan) -> frozenset[str]:
-    """For `Overview.at_least`: the counts whose scan stopped early."""
-    return frozenset(count for count, scan in scans.items() if not scan.complete)
+def capped(workers: int = 0, **scans: Scan) -> frozenset[str]:
+    """For `Overview.at_least`: the counts whose reading stopped early."""
+    early = frozenset(count for count, scan in scans.items() if not scan.complete)
+    return early | {"workers"} if workers >= WORKER_LIMIT else early

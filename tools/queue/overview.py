@@ -6,7 +6,7 @@ from tools.base import Context
 from tools.observation import Fact, Lead, Observation, facts
 from tools.phrases import count, duration, series
 from tools.queue.base import Overview
-from tools.queue.verdict import Verdict, judge, readings
+from tools.queue.verdict import TROUBLE, Verdict, judge, readings
 
 _COUNTS = (
     *("waiting", "running", "held", "abandoned", "scheduled"),
@@ -16,7 +16,7 @@ _COUNTS = (
 
 def describe(name: str, source: str, queue: Overview, context: Context) -> Observation:
     verdict = judge(name, queue, context)
-    sentences = [verdict.sentence, _counts(queue, context), _workers(queue), *queue.notes]
+    sentences = [verdict.sentence, _counts(queue, context), _workers(queue, verdict), *queue.notes]
     if unsure := [n for n in ("held", "scheduled", "failed") if _is_unseen(queue, n)]:
         sentences.append(f"Its {series(unsure)} jobs are too mixed with other queues' to count.")
     failures = Lead(
@@ -33,6 +33,7 @@ def describe(name: str, source: str, queue: Overview, context: Context) -> Obser
         facts=tuple(_facts(name, queue, verdict)),
         leads=(failures,) if queue.failed or queue.retrying else (),
         gaps=queue.gaps,
+        notable=verdict.word in TROUBLE,
         readings=readings(name, queue),
     )
 
@@ -73,13 +74,14 @@ def _counts(queue: Overview, context: Context) -> str:
     return f"It has {series(parts)}." if parts else ""
 
 
-def _workers(queue: Overview) -> str:
+def _workers(queue: Overview, verdict: Verdict) -> str:
     beat = _seconds(queue, queue.last_heartbeat)
     last = "" if beat is None else f"; last heartbeat {duration(beat)} ago"
     if queue.workers is None:
         return "" if queue.notes else f"Live workers are unknown{last}."
     if not queue.workers:
-        return f"No live worker found{last}."
+        said = "no live worker" in verdict.sentence and not last
+        return "" if said else f"No live worker found{last}."
     floor = "At least " if "workers" in queue.at_least else ""
     return f"{floor}{count(queue.workers, queue.worker_noun)} alive{last}."
 

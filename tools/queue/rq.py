@@ -94,7 +94,7 @@ class RQ(RedisQueue):
             next_due=epoch(due[1]) if due else None,
             deferred=sizes["deferred"] + sizes["ready"],
             failed=sizes["failed"],
-            at_least=capped(retrying=scheduled),
+            at_least=capped(len(alive), retrying=scheduled),
             workers=len(alive),
             last_heartbeat=max((worker.beat for worker in workers), default=None),
             paused=bool(suspended),

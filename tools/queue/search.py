@@ -1,19 +1,32 @@
 """Where the jobs for one id are, put into words."""
 
+import re
 from datetime import datetime
 from typing import get_args
 
 from tools.base import Context
-from tools.observation import Fact, Observation, facts
+from tools.observation import Beyond, Fact, Observation, facts
 from tools.phrases import clip, count, duration
 from tools.queue.base import Job, Search, State
 
 JOBS_SHOWN = 3
 ERROR_SHOWN = 200
 
+_BEYOND = (
+    Beyond(
+        about="cursors, locks and successes that only the application records",
+        cues=("last sync", "last success", "last succeed", "cursor", "lock"),
+    ),
+)
+
 
 def coverage(search: Search) -> str:
     return f"{search.searched:,} of {count(search.total, 'job')} searched"
+
+
+def short(worker: str) -> str:
+    """The start of a random name is enough to find it by."""
+    return worker[:8] if re.fullmatch(r"[0-9a-f-]{32,36}", worker) else worker
 
 
 def unread(name: str, search: Search) -> tuple[str, ...]:
@@ -36,6 +49,7 @@ def describe(name: str, source: str, wanted: str, search: Search, context: Conte
             finding=" ".join([missing, *caveats]),
             facts=tuple(searched),
             gaps=gaps,
+            beyond=_BEYOND,
         )
     shown = sorted(search.jobs, key=lambda job: _rank(job, wanted))[:JOBS_SHOWN]
     sentences = [_job(job, wanted, name, search.now, context) for job in shown]
@@ -51,6 +65,7 @@ def describe(name: str, source: str, wanted: str, search: Search, context: Conte
         source=source,
         finding=" ".join(dict.fromkeys(sentences)),
         facts=(*searched, *(fact for job in shown for fact in _facts(job))),
+        beyond=_BEYOND,
         shown=len(shown),
         total=len(search.jobs),
     )
@@ -67,7 +82,7 @@ def _job(job: Job, wanted: str, queue: str, now: datetime, context: Context) -> 
     when = context.clock(job.at) if job.at else "an unknown time"
     at, since = (f" {word} {when}" if job.at else "" for word in ("at", "since"))
     place = f"in the {queue} queue"
-    worker = f" on {job.worker}" if job.worker else ""
+    worker = f" on {short(job.worker)}" if job.worker else ""
     match job.state:
         case "scheduled" if job.at and job.at < now:
             late = duration((now - job.at).total_seconds())

@@ -6,7 +6,7 @@ from typing import get_args
 from tools.combine import combine
 from tools.observation import Observation
 from tools.phrases import clip, series
-from tools.queue.verdict import Word
+from tools.queue.verdict import TROUBLE, Word
 
 LONGEST = 1_500
 IN_FULL = 1_100
@@ -41,6 +41,7 @@ def together(parts: dict[str, Observation]) -> Observation:
             "source": f"{len(parts):,} queues",
             "finding": clip(first.finding, LONGEST - len(ending)) + ending,
             "gaps": gaps,
+            "notable": whole.notable,
             "readings": whole.readings,
             "shown": len(shown),
             "total": len(parts),
@@ -54,13 +55,15 @@ def _state(part: Observation) -> str:
     if part.status == "not_found":
         return "not found"
     verdict = next((str(fact.value) for fact in part.facts if fact.name == "verdict"), None)
+    if part.notable and verdict not in TROUBLE:
+        return "needs a look"
     if verdict:
         return verdict
-    return "has some" if part.total else "partly checked" if part.gaps else "nothing to report"
+    return "found" if part.total else "partly checked" if part.gaps else "nothing to report"
 
 
 def _rank(part: Observation) -> int:
-    worst, *others = get_args(Word)
-    order = [worst, "has some", "could not be checked", *others]
+    order: list[str] = [*TROUBLE, "needs a look", "found", "could not be checked", "not found"]
+    order += get_args(Word)
     state = _state(part)
     return order.index(state) if state in order else len(order)

@@ -9,7 +9,7 @@ from typing import Any
 from tools.phrases import count
 from tools.queue.base import Job, NoSuchQueue, Overview, State
 from tools.queue.errors import one_line
-from tools.queue.on_redis import HASHES, LISTS, WORKER_LIMIT, ZSETS, RedisQueue
+from tools.queue.on_redis import HASHES, LISTS, WORKER_LIMIT, ZSETS, RedisQueue, capped
 from tools.queue.payloads import Wanted
 from tools.queue.scan import Scan
 from tools.queue.values import epoch, identifier, record, text, whole
@@ -88,7 +88,7 @@ class Sidekiq(RedisQueue):
             retrying=sizes["retry"],
             next_due=min(filter(None, due), default=None),
             failed=sizes["dead"],
-            at_least=frozenset(unsure),
+            at_least=capped(len(alive)) | unsure,
             workers=len(alive),
             last_heartbeat=max((process.beat for process in self._processes), default=None),
             paused=bool(paused) or 0 < quiet == len(alive),

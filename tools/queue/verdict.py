@@ -14,6 +14,7 @@ RECENT = timedelta(minutes=2)
 
 # Worst first.
 Word = Literal["stuck", "paused", "falling behind", "unknown", "slow", "moving", "no backlog"]
+TROUBLE: tuple[Word, ...] = ("stuck", "paused", "falling behind")
 
 
 @dataclass(frozen=True)
