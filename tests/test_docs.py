@@ -98,6 +98,8 @@ def test_pointers_in_words_and_pointers_to_nothing(use):
         ("dsik full", "disk-full.md"),
         ("disk is filling up on web-2", "disk-full.md"),
         ("disk full cleanup runbook", "disk-full.md"),
+        ("no space left on device", "disk-full.md"),
+        ("rotate the api cert on prod before it expires", "certs.md"),
         ("renew api certificate", "certs.md"),
         ("when do I escalate", "escalation.md"),
         ('"escalation" OR (* NOT', "escalation.md"),
@@ -136,6 +138,31 @@ def test_ranking(use, query, found):
 def test_what_is_a_conflict(ours, theirs, conflicts):
     a, b = (claims(parse("a.md", text, 0).passages, "") for text in (ours, theirs))
     assert bool(conflict(a, b, terms("logs"))) == bool(conflict(b, a, terms("logs"))) == conflicts
+
+
+@pytest.mark.parametrize(
+    ("query", "ours", "theirs", "conflicts", "quoted"),
+    [
+        ("roll back checkout", "# Rollback\nDrain the checkout queue before a rollback.", "Do not drain the queue before a rollback.", True, True),
+        ("restart redis", "# Restarting Redis\nRestart the primary first.", "# Restarting Kafka\nNever restart the primary first.", False, False),
+        ("deploy freeze", "# Deploy freeze\nIt starts on Friday.", "A freeze applies. No deploys after Thursday.", False, True),
+        ("backup retention", "# Mail backups\nKept for 7 days.", "# Ledger backups\nKept for 1 year.", False, True),
+    ],
+)  # fmt: skip
+def test_when_a_second_document_is_quoted(use, query, ours, theirs, conflicts, quoted):
+    write({"a.md": ours, "b.md": theirs})
+    finding = use("docs", query=query).finding
+    assert "a.md" in finding and ("conflict" in finding, "b.md" in finding) == (conflicts, quoted)
+
+
+def test_a_precaution_is_quoted_with_its_steps(use):
+    write(
+        {
+            "r.md": "# Redis\nIntro.\n## Restarting\n### Before\nSync.\n### Steps\nRestart it.\n## Memory\nNo."
+        }
+    )
+    said = '"Restarting / Before: Sync. Restarting / Steps: Restart it."'
+    assert use("docs", query="restart redis").finding.endswith(said)
 
 
 def test_a_long_document_can_be_read_to_its_end(use):

@@ -203,7 +203,7 @@ def test_redis_keys_under_the_generated_acl(broker, configure, use):
     }.items():
         configure(f'[lookups.{name}]\nkey = "sync:{{id}}"\n{rest}')
     for line in redis_acl(load_settings(None)).values():
-        redis.execute_command(*shlex.split(line.replace("PASSWORD", "made-up")))
+        redis.execute_command(*shlex.split(line.replace("CHANGE_ME", "made-up")))
     before = broker.dump()
 
     for name, id, said in [

@@ -53,6 +53,8 @@ SHAPES = tuple(
     Shape("expression", pattern, Weight.SURE, whole=True)
     for pattern in (
         _ASKING + _SUM + _END,
+        rf"\b(what (?:%|percent(?:age)?) of {_TERM} is {_TERM}){_END}",
+        rf"\b(how many {_UNIT} (?:is|are in|are|in) {_TERM}){_END}",
         rf"^`?(?!\d+[/x]\d+\W*$){_SUM}{_END}",
         # Told to calculate, it explains what is wrong with a bad expression.
         rf"{_TELLING}(?=.+[-+*/^%x\s\u00d7\u00f7(])((?:[-(.\d]|{_any_of(FUNCTIONS)}\().{{1,249}}?){_END}",

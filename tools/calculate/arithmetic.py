@@ -19,6 +19,8 @@ NUMBER = r"(?:(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]+(?:_[0-9]+)*)(?:\.[0-9]+)?|
 _TOKEN = re.compile(
     rf"{NUMBER}(?:e[+-]?[0-9]+)?|(?:divided|multiplied) by|[a-z]+|\*\*|//|\S", re.IGNORECASE
 )
+# "what percent of 500 is 412" and "how many hours in 3 days" put what is wanted first.
+_TURNED = re.compile(r"(?:what|how many) (.+?) (?:is|are in|are|in) (.+)", re.IGNORECASE)
 SPELLINGS = {
     **dict.fromkeys(["x", "\u00d7", "times", "multiplied by"], "*"),
     **dict.fromkeys(["\u00f7", "per", "divided by"], "/"),
@@ -42,6 +44,8 @@ def evaluate(expression: str) -> Result:
     """Raises Incalculable."""
     if bits := re.search(r"(?<![A-Za-z])[KMGT]b\b", expression):
         raise Incalculable(f"{bits[0]} may be bits or bytes; write {bits[0]}it or {bits[0][0]}B")
+    if turned := _TURNED.fullmatch(expression):
+        expression = f"{turned[2]} as {turned[1]}"
     try:
         return _Parser(expression).result()
     except ZeroDivisionError:

@@ -15,7 +15,7 @@ REMEDY = "Check docs.paths, and that OpsLens can read what is there."
 
 
 def consult(library: Library, query: str | None, name: str | None, context: Context) -> Observation:
-    source = f"runbooks in {series([folder.name for folder in library.folders], NAMED)}"
+    source = f"docs ({series([folder.name for folder in library.folders], NAMED)})"
     try:
         shelf = library.current(context)
     except CheckFailed as error:
@@ -42,9 +42,8 @@ def _search(shelf: Shelf, text: str, source: str, context: Context) -> Observati
         finding = f"Name a subject to search for. The runbooks hold {among}: {listed}."
         return Observation(status="ok", source=source, finding=finding)
     matches = query.ranked()
-    if strong := [match for match in matches if match.strong]:
-        first = Trail(documents, query).from_search(strong)
-        lacks = next(match.lacks for match in strong if match.document is first.document)
+    if first := Trail(documents, query).from_search(matches):
+        lacks = next(match.lacks for match in matches if match.document is first.document)
         note = f"{first.document.id} does not mention {series(lacks, NAMED, 'or')}."
         return quoted(first, text, source, context, note if lacks else "")
     finding = f'Nothing in the runbooks ({among}) covers "{" ".join(query.words.values())}".'
@@ -92,8 +91,7 @@ def _on_trail(shelf: Shelf, document: Document, text: str) -> Stop:
     else:
         query = Query(text, shelf.documents.values())
         trail = Trail(shelf.documents, query)
-        if strong := [match for match in query.ranked() if match.strong]:
-            trail.from_search(strong)
+        trail.from_search(query.ranked())
     if document.id in trail.stops:
         return trail.stops[document.id]
     trail.stops.clear()

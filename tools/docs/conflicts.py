@@ -14,6 +14,8 @@ _SENTENCE = re.compile(r"(?<=[^\d\s][.!?;])\s+|(?<=\d[.;])\s+(?=[A-Z])|\n\s*\n|\
 _ITEM = re.compile(r"^[ \t]*(?:[-*+]|\d+[.)])[ \t]+", re.MULTILINE)
 _NEGATION = re.compile(r"\b(?:never|not|don't|cannot|can't|shouldn't|mustn't|avoid)\b(.*)")
 _OPPOSITES = (("enable", "disable"), ("before", "after"), ("allowed", "forbidden"))
+# Values that differ for many reasons, so that all else in the sentence has to be the same.
+_LOOSE = {"command", "count", "before"}
 _SPELT = "zero one two three four five six seven eight nine ten eleven twelve"
 _NUMBERS = {word: number for number, word in enumerate(_SPELT.split())}
 _LONG = {"month": 30 * 86400, "year": 365 * 86400}
@@ -30,7 +32,7 @@ class Claim:
     sentence: str
     about: tuple[str, ...]
     """Its terms in order, without its values."""
-    heading: frozenset[str]
+    heading: tuple[str, ...]
     values: dict[str, set[object]]
     forbids: str
     """The term that it negates, if any."""
@@ -38,7 +40,7 @@ class Claim:
 
 def claims(passages: Iterable[Passage], title: str) -> list[Claim]:
     return [
-        _claim(sentence, frozenset(terms(f"{title} {passage.heading}")))
+        _claim(sentence, tuple(map(term, split(f"{title} and {passage.heading}"))))
         for passage in passages
         for part in _SENTENCE.split(_ITEM.sub("\n\n", passage.text))
         if (sentence := plain(part))
@@ -57,7 +59,21 @@ def conflict(
     return None
 
 
-def _claim(sentence: str, heading: frozenset[str]) -> Claim:
+def values_differ(ours: list[Claim], theirs: list[Claim]) -> bool:
+    """Whether both give, say, a length of time, and never the same one."""
+    a, b = (
+        {
+            (kind, value)
+            for c in side
+            for kind in c.values.keys() - _LOOSE
+            for value in c.values[kind]
+        }
+        for side in (ours, theirs)
+    )
+    return bool(({kind for kind, _ in a} & {kind for kind, _ in b}) - {kind for kind, _ in a & b})
+
+
+def _claim(sentence: str, heading: tuple[str, ...]) -> Claim:
     values: dict[str, set[object]] = defaultdict(set)
 
     def take(match: re.Match[str]) -> str:
@@ -91,8 +107,8 @@ def _claim(sentence: str, heading: frozenset[str]) -> Claim:
 
 def _same_subject(a: Claim, b: Claim, asked: Collection[str]) -> bool:
     ours, theirs = set(a.about) - {""}, set(b.about) - {""}
-    shared = (ours & (theirs | b.heading)) | (theirs & a.heading)
-    topic = shared | (a.heading & b.heading)
+    shared = (ours & {*theirs, *b.heading}) | (theirs & {*a.heading})
+    topic = shared | ({*a.heading} & {*b.heading}) - {""}
     if not ours & theirs or len(topic) < 2 or topic.isdisjoint(asked):
         return False
     # "Audit logs" and "access logs" are two things, and so are "in staging" and "in production".
@@ -110,7 +126,8 @@ def _same_subject(a: Claim, b: Claim, asked: Collection[str]) -> bool:
 def _qualified(claim: Claim, other: Claim) -> set[str]:
     """Terms that come straight after a word which the other claim lacks."""
     known = {"", *other.about, *other.heading}
-    return {noun for word, noun in pairwise(claim.about) if noun and word not in known}
+    pairs = pairwise((*claim.heading, "", *claim.about))
+    return {noun for word, noun in pairs if noun and word not in known}
 
 
 def _repeats(a: Claim, b: Claim) -> bool:
@@ -121,8 +138,6 @@ def _disagree(a: Claim, b: Claim) -> bool:
     if bool(a.forbids) != bool(b.forbids):
         return a.forbids in b.about if a.forbids else b.forbids in a.about
     differing = {k for k in a.values.keys() & b.values.keys() if not a.values[k] & b.values[k]}
-    # Commands and bare numbers differ for many reasons, so all else has to be the same.
-    loose = {"command", "count", "before"}
     ours, theirs = set(a.about) - {""}, set(b.about) - {""}
-    alike = ours <= theirs | b.heading or theirs <= ours | a.heading
-    return bool(differing - loose) or (bool(differing) and alike)
+    alike = ours <= {*theirs, *b.heading} or theirs <= {*ours, *a.heading}
+    return bool(differing - _LOOSE) or (bool(differing) and alike)

@@ -10,6 +10,7 @@ _ASKS = "|".join(
         rf"\W*(?:what|whats|where|which|is there|do we have|show|find|tell)\b.*\b{_RULES}\b",
         rf"(?:[\w-]+ ){{0,3}}{_RULES}(?:\W*$| (?:for|on|to)\b|(?<=for) |(?<=to) )",
         r".*\bhow (?:(?:long |often )?(?:do|should|can|would) (?:i|we|you|one)|to) (?!look\W*$)\w",
+        r".*\bhow long (?:are|is)\b.*\b(?:kept|retained|stored)\b",
         r".*\bwhat (?:(?:do|should) (?:i|we) do|to do) (?:if|when|about|for|after|with|on)\b",
         r".*\b(?:who|when) (?:do|should) (?:i|we) (?:page|call|contact|escalate|tell|notify)\b",
         r"\W*(?:is it (?:safe|ok|okay|allowed) to|(?:am i|are we) allowed to) \w",
@@ -18,7 +19,9 @@ _ASKS = "|".join(
 
 SHAPES = (
     # The whole question, so that "the runbook for a full disk" does not also measure the disk.
-    Shape("question", rf"^(?!.*\.(?:md|rst|txt)\b)(?={_ASKS})(.{{1,250}})$", Weight.SURE, True),
+    Shape(
+        "question", rf"^(?!.*\.(?:md|rst|txt)\b)(?={_ASKS})(.{{1,250}})$", Weight.SURE, whole=True
+    ),
     Shape(
         "document", r"(?<![\w/.:-])(\w[\w./-]{0,200}\.(?:md|rst|txt)(?:#[\w-]+)?)\b", Weight.SURE
     ),

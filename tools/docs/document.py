@@ -39,6 +39,7 @@ _KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z
 @dataclass(frozen=True, slots=True)
 class Passage:
     heading: str
+    """With the one above it, as in `Restarting / Steps`."""
     anchor: str
     text: str
     heading_terms: str
@@ -61,6 +62,7 @@ class Document:
 
 def parse(document_id: str, text: str, modified: float) -> Document:
     text = _KEY.sub("(a private key)", "\n".join(line.rstrip() for line in text.splitlines()))
+    text = re.sub(r"\n{3,}", "\n\n", text)
     settings = {}
     if front := _FRONT_MATTER.match(text):
         text = text[front.end() :]
@@ -121,8 +123,9 @@ def _passages(sections: list[tuple[list[str], str]], title: str) -> Iterator[Pas
     used: Counter[str] = Counter()
     for headings, body in sections:
         own = [heading for heading in headings if heading != title]
-        heading = clip(own[-1], 80) if own else ""
-        name, heading_terms = anchor(heading) or "top", searchable(" ".join(own))
+        heading = " / ".join(clip(said, 80) for said in own[-2:])
+        name = anchor("".join(own[-1:]))[:80] or "top"
+        heading_terms = searchable(" ".join(own))
         for text in _pieces(body):
             place = f"{name}-{used[name]}" if used[name] else name
             used[name] += 1
@@ -139,8 +142,8 @@ def _pieces(body: str) -> Iterator[str]:
         for part in parts:
             long = len(part) > PASSAGE
             for bit in textwrap.wrap(part, PASSAGE, drop_whitespace=False) if long else [part]:
-                if len(piece) + len(bit) > PASSAGE and piece.strip():
-                    yield piece.strip()
+                if len(piece) + len(bit) > PASSAGE:
+                    yield from filter(None, [piece.strip()])
                     piece = ""
                 piece += bit
     if piece.strip():

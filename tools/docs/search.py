@@ -11,11 +11,11 @@ from tools.docs.terms import subject
 
 TERMS = 16
 QUOTE = 800
-# The share of a question's terms that a passage must have: less, if its title is all asked for.
+# The share of a question's terms that a passage must have: less, if a heading is all asked for.
 ENOUGH, ENOUGH_WITH_TITLE = 0.7, 0.5
 ELSEWHERE = 0.5  # what a term counts for in another passage of the document
 
-_REMEDY = re.compile(r"step|fix|resol|mitigat|remed|procedure|action|what to do", re.IGNORECASE)
+_REMEDY = re.compile(r"(?i)[^/]*\b(?:step|fix|resol|mitigat|remed|procedure|action|what to do)")
 
 
 @dataclass(frozen=True)
@@ -59,15 +59,15 @@ class Query:
             return from_start
         if rest:
             best = max(passages, key=lambda p: (self._score(p, rest), self._score(p, self.words)))
-        else:
-            headed = [p for p in passages if any(f" {t} " in p.heading_terms for t in self.words)]
-            remedies = [p for p in passages if _REMEDY.search(p.heading)]
-            if not (remedies or headed):
-                return from_start
-            best = max(
-                remedies or headed, key=lambda p: self._score(p, self.words) * (not remedies)
-            )
-        return section(document, best)
+            # What comes earlier under the heading asked for may be a precaution.
+            heads = [f" {term} " for term in rest if f" {term} " in best.heading_terms]
+            top = next(p for p in passages if all(head in p.heading_terms for head in heads))
+            if heads and best in (whole := section(document, top)):
+                return whole
+            return section(document, best)
+        headed = [p for p in passages if all(f" {t} " in p.heading_terms for t in self.words)]
+        starts = headed or [p for p in passages if _REMEDY.match(p.heading)]
+        return section(document, starts[0]) if starts else from_start
 
     def _match(self, document: Document) -> Match:
         held = [term for term, holders in self._holders.items() if document in holders]
@@ -78,9 +78,9 @@ class Query:
             return sum(1 if f" {t} " in near else ELSEWHERE for t in held) / len(self.words)
 
         shared, score = max((share(p), self._score(p, held)) for p in document.passages)
-        title = subject(document.title).keys()
-        named = len(title) > 1 and title <= self.words.keys()
-        # Body text alone has to have every word of a short question.
+        titles = [subject(document.title), *(p.heading_terms.split() for p in document.passages)]
+        named = any(len(title) > 1 and all(t in self.words for t in title) for title in titles)
+        # Without its title to go by, a passage needs nearly every word.
         strong = shared >= (ENOUGH_WITH_TITLE if named else ENOUGH if titled else 0.8)
         score += 3 * sum(self._rarity[term] for term in titled) * (1 + named / 4)
         lacks = tuple(word for term, word in self.words.items() if term not in held)

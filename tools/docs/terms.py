@@ -24,7 +24,8 @@ _ASKING = frozenset(
     give guidance guide guideline guidelines handle happen happens help instructions know list long
     look many much often playbook playbooks policies policy procedure procedures process properly
     quickly read regarding right runbook runbooks safely say says search show sop steps supposed
-    tell troubleshoot way wiki check correct current exactly hey hi someone anyone
+    tell troubleshoot way wiki check correct current exactly hey hi someone anyone safe ok okay
+    allowed today tomorrow tonight
     """)
 )
 _ALIKE = (
@@ -43,6 +44,7 @@ _ALIKE = (
     "recover recovery",
     "fail failure",
 )
+_NO_SPACE = re.compile(r"no space left(?: on device)?|out of (?:disk )?space|enospc")
 _COMPOUND = re.compile(
     r"\b(?:(roll)(?:s|ed|ing)?[ -](back)|(fail)(?:s|ed|ing)?[ -](over)|(back)[ -](up)"
     r"|(on)[ -](call)|(run|play)[ -](books?))\b"
@@ -77,6 +79,7 @@ def split(text: str) -> list[str]:
     if not text.isascii():
         text = unicodedata.normalize("NFKD", text.replace("\u2019", "'"))
         text = re.sub("[\u0300-\u036f]", "", text)
+    text = _NO_SPACE.sub("disk full", text)
     return _WORD.findall(_COMPOUND.sub(lambda m: "".join(filter(None, m.groups())), text))
 
 

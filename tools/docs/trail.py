@@ -7,10 +7,11 @@ question, and offers only the next steps from its own place: no document is reac
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from tools.docs.conflicts import claims, conflict
+from tools.docs.conflicts import Claim, claims, conflict, values_differ
 from tools.docs.document import Document, Passage
 from tools.docs.pointers import Pointer, pointers, successor
 from tools.docs.search import Match, Query, section
+from tools.docs.terms import term
 
 FOLLOWED = 4
 RIVALS = 8
@@ -28,7 +29,7 @@ class Stop:
     unfollowed: list[str] = field(default_factory=list)
     conflicts: list["Conflict"] = field(default_factory=list)
     also: "Stop | None" = None
-    """Another document that matches about as well."""
+    """Another document that matches about as well, or gives other values in other words."""
 
 
 @dataclass(frozen=True)
@@ -45,18 +46,32 @@ class Trail:
         self.stops: dict[str, Stop] = {}
         """Those that a lead is to reach."""
 
-    def from_search(self, matches: list[Match]) -> Stop:
-        first, *rivals = [self.stop(match.document) for match in matches[:RIVALS]]
+    def from_search(self, matches: list[Match]) -> Stop | None:
+        """None if no match is strong."""
+        matches = matches[:RIVALS]
+        strong = [self.stop(match.document) for match in matches if match.strong]
+        if not strong:
+            return None
         # A document in force goes before one that it replaced.
-        newer = first.replaced_by and first.replaced_by.target
-        if current := next((r for r in rivals if r.document is newer and not r.replaced_by), None):
-            first, rivals = current, [first, *(r for r in rivals if r is not current)]
-        first.conflicts = [c for r in rivals if (c := self._conflict(first, r))][:CONFLICTS]
+        newer = strong[0].replaced_by and strong[0].replaced_by.target
+        first = next((s for s in strong if s.document is newer and not s.replaced_by), strong[0])
+        rivals = [stop for stop in strong if stop is not first]
+        # One that lacks a word of our headings is about something else, however alike it reads.
+        topic = first.document.title_terms + first.passages[0].heading_terms
+        related = [
+            self.stop(match.document)
+            for match in matches
+            if not match.strong and not any(f" {term(word)} " in topic for word in match.lacks)
+        ]
+        found = [c for other in rivals + related if (c := self._conflict(first, other))]
+        first.conflicts = found[:CONFLICTS]
         self.follow(first)
-        close = {match.document for match in matches if match.score >= CLOSE * matches[0].score}
-        if not first.conflicts:
-            others = [r for r in rivals if r.document in close and not r.replaced_by]
-            first.also = next((r for r in others if r.document.id not in self.stops), None)
+        if not found:
+            close = {m.document for m in matches if m.score >= CLOSE * matches[0].score}
+            unread = [r for r in rivals if r.document.id not in self.stops]
+            others = [r for r in unread if values_differ(_claims(first), _claims(r))]
+            others += [r for r in unread if r.document in close and not r.replaced_by]
+            first.also = next(iter(others), None)
         return first
 
     def stop(self, document: Document, anchor: str = "") -> Stop:
@@ -89,9 +104,9 @@ class Trail:
                     reached.append(onward)
 
     def _conflict(self, ours: Stop, theirs: Stop) -> Conflict | None:
-        found = conflict(
-            claims(ours.passages, ours.document.title),
-            claims(theirs.passages, theirs.document.title),
-            self._query.words,
-        )
+        found = conflict(_claims(ours), _claims(theirs), self._query.words)
         return Conflict(found[0], theirs, found[1]) if found else None
+
+
+def _claims(stop: Stop) -> list[Claim]:
+    return claims(stop.passages, stop.document.title)

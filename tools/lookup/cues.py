@@ -28,11 +28,12 @@ def intents(lookups: Mapping[str, Lookup]) -> tuple[Intent, ...]:
         args, kind = {"name": name}, _kind(name, lookup)
         if lookup.takes == "nothing":
             decision = f"Read the {name} lookup."
-            own.append(Intent(args, decision, (), _PAGE_HINTS, {"name": kind}, ("name",)))
+            slots = {"name": kind}
+            own.append(Intent(args, decision, hints=_PAGE_HINTS, slots=slots, needs=("name",)))
         elif lookup.takes == "text":
             decision, cues = f"Search with the {name} lookup.", _search_cues(name, lookup)
-            own.append(Intent(args, decision, cues, slots={"id": kind}, needs=("id",)))
-            own.append(Intent(args, decision, cues, slots={"id": CLAUSE}))
+            own.append(Intent(args, decision, cues=cues, slots={"id": kind}, needs=("id",)))
+            own.append(Intent(args, decision, cues=cues, slots={"id": CLAUSE}))
     by_id = any(lookup.takes == "id" for lookup in lookups.values())
     return (*own, _RECORD) if by_id else tuple(own)
 

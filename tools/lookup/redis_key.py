@@ -37,7 +37,7 @@ def acl(lookup: Lookup) -> str:
     commands = sorted(COMMANDS | {"SELECT"} if selects else COMMANDS)
     rules = " ".join(f"+{command.lower()}" for command in commands)
     user = "opslens-lookup" if user in {"", "default"} else user
-    return f"ACL SETUSER {user} on >PASSWORD ~{pattern} {rules}"
+    return f"ACL SETUSER {user} on >CHANGE_ME ~{pattern} {rules}"
 
 
 def fetch(lookup: Lookup, record_id: str, context: Context) -> Found | Missing:
