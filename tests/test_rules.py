@@ -72,7 +72,7 @@ def cases(table):
     cpu of rds instance ledger-7 => cloud health kind=rds id=ledger-7
     Why is order K42 not showing? => lookup name=order id=K42
     where's oder #88123 => lookup name=order id=88123
-    order no. AB-17 gives a 500 error since 14:05 => lookup name=order id=AB-17
+    order no. AB-17 hangs at 500 ms since 14:05 => lookup name=order id=AB-17
     look up order XKCD => lookup name=order id=XKCD
     find orders A1, A2 and A3 => lookup name=order id=A1 | lookup name=order id=A2 | lookup name=order id=A3
     order A1 and invoice 77 => lookup name=order id=A1 | lookup name=invoice id=77

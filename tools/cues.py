@@ -63,6 +63,7 @@ CLAUSE = "clause"
 
 # Kinds that say where to look. They hold for the rest of a question, and for its follow-ups.
 SCOPES = frozenset({"host", "region"})
+ALL = "all"  # as the value of a scope
 
 
 def words(text: str) -> tuple[str, ...]:

@@ -8,11 +8,12 @@ from pydantic import Field
 from config.hosts import Disk
 from config.settings import Settings
 from tools.base import Arg, Args, Context, Spec, Tool
+from tools.cues import ALL
 from tools.disk import cues
 from tools.disk.contents import deleted_open, largest
 from tools.disk.growth import growth
 from tools.disk.usage import usage
-from tools.hosts import ALL, Hosts
+from tools.hosts import Hosts
 from tools.hosts.base import Request
 from tools.hosts.fanout import Check, across
 from tools.observation import Observation, failure

@@ -8,57 +8,67 @@ from tools.hosts.base import Request
 
 _DISK = words("""
     disk filesystem file_system fs df mount partition inode tmpfs enospc hard_drive ssd storage
-    diskspace free_space no_space out_of_space space_left much_space low_on_space enough_space
-    space_usage space_used
+    diskspace free_space no_space of_space space_left much_space low_on_space enough_space
+    space_usage space_used space_on space_in up_space all_the_space the_space_on space_go space_free
+    space_ok space_never space_didn't space_not space_back space_hasn't space_still
+    much_room room_left
 """)
-_FULL = words("full fill usage used use free space room capacity drive volume")
+_FULL = words("full fill usage used use free space room capacity drive volume headroom")
 _WHERE = {"path": "path", "host": "host"}
 
 INTENTS = (
     Intent(
         {"check": "usage"},
         "Read filesystem usage.",
-        cues=(*_DISK, "how full", "running out of room"),
+        cues=(*_DISK, "how full", "out of room", "nearly full", "almost full"),
         hints=(*_FULL, *words("left available above over percent fullest read_only status util")),
         slots={**_WHERE, "above": "percent"},
     ),
     Intent(
         {"check": "largest"},
         "Find what takes the space.",
-        cues=(
-            *_DISK,
-            *words("""
-                du big_files large_files huge_files biggest_files largest_files biggest_dirs
-                largest_dirs biggest_directories largest_directories biggest_folders largest_folders
-            """),
-        ),
-        hints=(*_FULL, *words("file directory dir folder size")),
+        cues=(*_DISK, *words("du ncdu")),
+        hints=(*_FULL, *words("file directory directories dir folder subdir size")),
         keys=words("""
-            eat hog largest biggest taking_up take_up taking what's_using what_is_using whats_using
-            what's_filling what_is_filling whats_filling what_filled consume du big large huge
-            where_did where_is_the space_go chew breakdown what's_in culprit most_files
+            eat ate hog largest biggest bigger fattest heaviest taking_up take_up taking took_up
+            using_up what's_using what_is_using whats_using what's_filling what_is_filling
+            whats_filling what_filled what_fills consume du ncdu big large huge giant where_did
+            where's_the where_is_the where's_all where_has space_go chew breakdown break_down
+            what's_in whats_in what_is_in culprit most_files most_space top_dirs top_directories
+            top_files top_folders offender bloat size_of
         """),
         slots=_WHERE,
     ),
     Intent(
         {"check": "deleted_open"},
         "Look for deleted files that are still held open.",
-        cues=(*_DISK, *words("still_full deleted_files deleted_open deleted_but lsof held_open")),
-        hints=(*_FULL, *words("file log open hold still du")),
-        keys=words("delete removed rm rm'd unlink lsof cleared cleaned freed held_open disagree"),
+        cues=(
+            *_DISK,
+            *words(
+                "still_full deleted_file deleted_open deleted_but deleted_log "
+                "lsof holding_the_old holding_old holding_deleted"
+            ),
+        ),
+        hints=(*_FULL, *words("file log open hold held still du handle process")),
+        keys=words("""
+            delete removed rm rm'd rmed budge unlink lsof cleared cleaned freed held_open disagree
+            don't_agree don't_match doesn't_match mismatch add_up du_says du_shows du_only vs_du
+            vs_df phantom ghost truncated come_back came_back holding still_held
+            still_open not_freed
+        """),
         slots=_WHERE,
     ),
     Intent(
         {"check": "growth"},
         "Work out how fast it is filling.",
-        cues=(*_DISK, *words("time_to_full fill_up filling_up until_full till_full")),
-        hints=(*_FULL, *words("morning weekend")),
+        cues=(*_DISK, *words("to_full fill_up until_full till_full til_full fill_rate growth")),
+        hints=(*_FULL, *words("morning weekend monday")),
         keys=words("""
-            grow growth last_till last_until last_through last_the going_to_last
-            gonna_last will_last
-            how_fast how_long when_will rate trend forecast eta to_run_out we_run_out
-            it_run_out time_to_full survive make_it
-            hold_out hold_until going_to_fill gonna_fill will_fill filling_up
+            grow growth last_till last_until last_til last_through last_the going_to_last gonna_last
+            will_last how_fast how_quickly how_long how_soon how_many_days how_many_hours when_will
+            when_does when_do when_is rate trend forecast eta to_run_out before_we_run_out
+            gonna_run_out time_to_full survive make_it hold_out hold_until hold_till going_to_fill
+            gonna_fill will_fill filling_up fill_before climb creep runway projected
         """),
         slots=_WHERE,
     ),

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from config.settings import Settings
 from tools.base import Context
+from tools.cues import ALL
 from tools.hosts.base import Host
 from tools.hosts.local import LocalHost
 from tools.hosts.metrics import NodeExporterHost
@@ -14,8 +15,6 @@ from tools.hosts.prometheus import discover
 from tools.hosts.ssh import SshHost
 from tools.observation import CheckFailed
 from tools.phrases import series
-
-ALL = "all"
 
 
 class Hosts:

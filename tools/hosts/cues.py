@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from tools.cues import Name, Shape, Weight, listed, words
-from tools.hosts import ALL, Hosts, groups
+from tools.cues import ALL, Name, Shape, Weight, listed, words
+from tools.hosts import Hosts, groups
 from tools.hosts.base import Host
 
 _NOUNS = ("host", "server", "box", "node", "machine")
@@ -14,7 +14,7 @@ _ON = r"\b(?:on|across)\s+(?:(?:all|any|each|every|both)\s+(?:of\s+)?)?(?:the\s+
 SHAPES = (
     Shape("host", _ON + listed(_HOSTLIKE) + r"(?![\w/%:])", Weight.LIKELY),
     Shape("host", rf"{_ON}([a-z][\w-]*)\s+{_NOUN}", Weight.LIKELY),
-    Shape("host", rf"\b{_NOUN}\s+" + listed(_HOSTLIKE), Weight.LIKELY),
+    Shape("host", rf"(?<![\w-]){_NOUN}\s+" + listed(_HOSTLIKE), Weight.LIKELY),
     Shape("host", r"\bon\s+(?:host\s+)?([a-z][\w-]*)\W*$"),
     Shape("host", r"(?<![\w/.@-])([a-z]+(?:-[a-z]+)*-?\d+)(?![\w/%-])"),
 )
@@ -31,7 +31,9 @@ def configured(hosts: Hosts) -> list[Name]:
             for a in words("all all_the all_our any every each which")
             for noun in _NOUNS
         ]
-        names.append(Name("host", ALL, (*every, "everywhere", "anywhere", "fleet"), bare=False))
+        names.append(
+            Name("host", ALL, (*every, "everywhere", "anywhere", "fleet"), Weight.LOOSE, bare=False)
+        )
     return names
 
 

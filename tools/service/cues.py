@@ -15,17 +15,20 @@ _STATES = words("""
 """)
 _HINTS = (
     *_STATES,
-    *words(
-        "status state health restart service process unit daemon pid uptime loop die run ran timer"
-    ),
+    *words("""
+        status state health restart service process unit daemon pid uptime loop die run ran timer
+        finish complete succeed successful go_through went_through bounce exit enabled
+    """),
 )
-_LOGS = words(
-    "log logging error exception traceback stack_trace stacktrace journal journalctl warning tail"
-)
+_LOGS = words("""
+    log logging error exception traceback stack_trace stacktrace journal journalctl warning tail
+    stderr complaining_about
+""")
 _WHERE = {"name": "service", "host": "host"}
-_TOP = words(
-    "hog eat top most consume using busiest which_process what_process culprit leak biggest"
-)
+_TOP = words("""
+    hog eat ate top most consume consumer using user busiest which_process what_process by_memory
+    culprit leak biggest largest heaviest chew who by_mem by_rss by_ram procs processes
+""")
 
 INTENTS = (
     Intent(
@@ -40,15 +43,15 @@ INTENTS = (
         "Read the host's overall state.",
         cues=words("""
             anything_broken anything_down anything_wrong anything_failing anything_failed
-            what's_broken
-            anything_on_fire anything_weird anything_off everything_ok everything_okay everything_up
-            everything_running everything_healthy everything_fine everything_alright all_good
-            failed_units failed_services units_failed services_failed any_services all_services
-            which_services the_services services_up services_ok services_healthy services_running
-            services_down systemd_units system_health host_health health_check overview uptime
-            any_problems any_issues reboot
+            what's_broken whats_broken what's_down anything_on_fire anything_weird anything_off
+            anything_unhealthy everything_ok everything_okay everything_up everything_running
+            everything_healthy everything_fine everything_alright all_good failed_units
+            failed_services units_failed services_failed any_services all_services which_services
+            the_services services_up services_ok services_healthy services_running services_down
+            systemd_units system_health host_health health_check host_overview sitrep once_over
+            how_are_things this_box_ok
         """),
-        hints=(*_HINTS, *words("slow sluggish")),
+        hints=(*_HINTS, *words("slow sluggish overview summary rundown sick happy")),
         slots={"host": "host"},
         about="host",
     ),
@@ -56,7 +59,7 @@ INTENTS = (
         {"check": "logs"},
         "Read the log for errors.",
         cues=(*_LOGS, *words("500s 502s 503s 504s 5xx 502 503 504 bad_gateway grep")),
-        hints=words("line mention contain search throw"),
+        hints=words("line mention contain search throw spew spam"),
         slots={**_WHERE, "since": "since", "contains": "text"},
     ),
     Intent(
@@ -73,10 +76,11 @@ INTENTS = (
     Intent(
         {"check": "processes"},
         "Sample what the processes are doing.",
-        cues=words(
-            "cpu load iowait load_average loadavg top_processes htop busiest_process hogging"
-        ),
-        hints=(*_TOP, *words("process high usage spike pegged busy")),
+        cues=words("""
+            cpu load iowait load_average loadavg top_process top_procs htop busiest_process hogging
+            top_on runaway pegged pegging ps what's_running_on whats_running_on
+        """),
+        hints=(*_TOP, *words("process high usage spike busy core burn spin")),
         slots=_WHERE,
     ),
     Intent(
@@ -90,49 +94,54 @@ INTENTS = (
     Intent(
         {"check": "processes", "by": "files"},
         "Compare open files with their limits.",
-        cues=words("open_files file_descriptor fd fds ulimit emfile file_handle nofile close_wait"),
-        hints=words("limit leak socket"),
+        cues=words("""
+            open_files files_open file_descriptor fd fds ulimit emfile file_handle nofile close_wait
+            many_files_does open_sockets
+        """),
+        hints=words("limit leak socket open"),
         slots=_WHERE,
     ),
     Intent(
         {"check": "processes"},
         "See who listens on the port.",
-        hints=words("port listen bound bind use hold has own open address"),
+        hints=words("port listen bound bind use hold has own open address grab sit process"),
         slots={"name": "port", "host": "host"},
         needs=("name",),
     ),
     Intent(
         {"check": "memory"},
         "Read memory, its limits and OOM kills.",
-        cues=words(
-            "memory ram mem swap oom oomkill oomkilled oom_kill oom-kill "
-            "oom-killed oom-killer exit_137"
-        ),
+        cues=words("memory ram mem swap oom ooms oomed oom'd oomkill oom_kill oom_killer exit_137"),
         hints=words("kill killer free available usage used pressure left limit"),
         slots={"host": "host"},
     ),
     Intent(
         {"check": "probe"},
         "Probe the target.",
-        cues=words(
-            "cert certificate tls ssl reach reachable connect connectivity "
-            "talk_to dns resolve ping probe"
+        cues=words("""
+            cert certificate tls ssl https reach reachable unreachable connect connectivity talk_to
+            dns resolve ping probe curl connection_refused handshake
+        """),
+        hints=words(
+            "expire expiry expiration valid renew client fail left get_to hit from respond see"
         ),
-        hints=words("expire expiry valid renew client fail left get_to"),
         slots=_WHERE,
     ),
     Intent(
         {"check": "changes"},
         "List what started or stopped lately.",
-        cues=words(
-            "what_changed what's_changed anything_change recent_changes any_changes has_changed"
-        ),
-        hints=words("start deploy"),
+        cues=words("""
+            change reboot boot what_restarted got_restarted was_restarted anything_restart
+            what_started got_started anything_start recent_restarts recently_started uptime
+            recently_restarted been_restarted_on services_restart services_start what_came_up
+            any_restarts what's_new_on what_happened_on
+        """),
+        hints=words("start deploy restart lately recently"),
         slots={"host": "host", "since": "since"},
     ),
 )
 
-_NAMES = r"(?<![\w/.@+'-])" + listed(WORD)
+_NAMES = r"(?<![\w/.@+'-])(?!\d)" + listed(WORD)
 _NOUN = r"(?:service|process|unit|daemon|timer)"
 _ENDS = (
     r"(?=\W*$|\s*,|\s+(?:on|and|or|now|right|again|yet|at|in|here|there|today|since|"
@@ -146,7 +155,7 @@ SHAPES = (
     *(
         Shape("service", pattern, Weight.LIKELY)
         for pattern in (
-            rf"{_NAMES}\s+{_ADVERB}(?:{'|'.join(_STATES)}){_ENDS}",
+            rf"{_NAMES}\s+(?:on\s+\S+\s+)?{_ADVERB}(?:{'|'.join(_STATES)}){_ENDS}",
             rf"\b(?:status|state|health|logs?)\s+(?:of|for|from)\s+(?:the\s+)?{_NAMES}",
             rf"^\W*(?:check\s+)?{_NAMES}\s+(?:status|health){_ENDS}",
             rf"^\W*(?:systemctl\s+)?status\s+{_NAMES}{_ENDS}",

@@ -25,7 +25,8 @@ def overview(wanted: str | None, hosts: Hosts, settings: Settings, context: Cont
     """Asked about no host in particular, it covers every listed service too."""
     check = Check("the host", partial(_glance, settings.disk.warn_percent, context))
     checks = {"the host": partial(across, hosts, wanted, check, context)} if hosts or wanted else {}
-    for subject in [] if wanted else all_listed(settings):
+    listed = [s for s in all_listed(settings) if s.is_remote or not s.by_name]
+    for subject in [] if wanted else listed:
         where = ",".join(subject.service.hosts) or None
         checks[subject.name] = partial(status, subject, where, hosts, settings, context)
     parts = dict(zip(checks, in_parallel(checks, context), strict=True))

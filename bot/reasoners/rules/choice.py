@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from bot.reasoners.rules import english
 from bot.reasoners.rules.asks import Ask, Slots, distinct
 from bot.reasoners.rules.reading import Mention, Reading, Vocabulary
 from tools.base import Spec
-from tools.cues import CLAUSE, SCOPES, Intent, Weight
+from tools.cues import ALL, CLAUSE, SCOPES, Weight
 from tools.phrases import clip
 
 CUE, KEY, HINT, ENOUGH = 3, 2, 1, 3
@@ -19,7 +20,8 @@ class Setting:
     mentions: Sequence[Sequence[Mention]]
     """For each earlier clause or question, the latest first."""
     previous: Sequence[Ask]
-    same_question: bool
+    nearby: Sequence[Mention] = ()
+    """What the rest of this question names for sure."""
 
 
 def choose(
@@ -33,7 +35,8 @@ def choose(
             _score(Ask(spec, intent, slots), reading, used, setting)
             for spec in specs
             for intent in spec.intents
-            if (slots := _fill(intent, reading, vocabulary, setting, used)) is not None
+            if (slots := _fill(Ask(spec, intent, {}), reading, vocabulary, setting, used))
+            is not None
         ]
         asks = [a for a in asks if not a.used <= used and _convinces(a, reading, setting, used)]
         if not asks:
@@ -43,8 +46,9 @@ def choose(
 
 
 def _fill(
-    intent: Intent, reading: Reading, vocabulary: Vocabulary, setting: Setting, used: frozenset[int]
+    ask: Ask, reading: Reading, vocabulary: Vocabulary, setting: Setting, used: frozenset[int]
 ) -> Slots | None:
+    intent = ask.intent
     slots: Slots = {}
     for slot, kind in intent.slots.items():
         if kind == CLAUSE:
@@ -66,11 +70,7 @@ def _fill(
             ]
         surest = min(max((m.weight for m in here), default=0), Weight.LIKELY)
         found = [m for m in here if m.weight >= surest or m.catalogued]
-        carried = reading.refers_back or setting.same_question
-        if not found and (
-            needed or reading.has_pronoun or intent.continues or (carried and kind in SCOPES)
-        ):
-            found = _remembered(kind, setting.mentions if needed else setting.mentions[:1])
+        found = found or _implied(kind, ask, reading, setting, needed=needed)
         if not found and needed and slot != intent.needs[-1]:
             # "Where is A1?" names no lookup: try those that there are.
             found = [Mention(kind, n.value, 0) for n in vocabulary.configured if n.kind == kind]
@@ -81,8 +81,21 @@ def _fill(
     return slots
 
 
-def _remembered(kind: str, earlier: Sequence[Sequence[Mention]]) -> list[Mention]:
-    for mentions in earlier:
+def _implied(
+    kind: str, ask: Ask, reading: Reading, setting: Setting, *, needed: bool
+) -> list[Mention]:
+    """What a clause leaves out because it has been said: here, or earlier in the thread."""
+    same_tool = any(earlier.spec is ask.spec for earlier in setting.previous)
+    goes_on = (kind in SCOPES or same_tool) and (
+        reading.refers_back or not reading.says(english.EVERY)
+    )
+    sources = [setting.nearby]
+    if needed or reading.has_pronoun or ask.intent.continues or goes_on:
+        latest = setting.mentions if needed else setting.mentions[:1]
+        sources = (
+            [*latest[:1], *sources, *latest[1:]] if reading.has_pronoun else [*sources, *latest]
+        )
+    for mentions in sources:
         if found := [Mention(kind, m.value, 0, recalled=True) for m in mentions if m.kind == kind]:
             return found
     return []
@@ -102,22 +115,28 @@ def _score(ask: Ask, reading: Reading, used: frozenset[int], setting: Setting) -
     strong = frozenset[int]().union(*cues, *keys)
     hints = {at for at in find(intent.hints) if not at & strong}
     # A longer cue is the more telling one.
-    extra = len(hints) + max(len(frozenset[int]().union(*cues)) - 1, 0)
+    extra = len(hints) + max(len(frozenset[int]().union(*cues)) - 1, 0) + max(len(keys) - 1, 0)
     score: float = CUE * bool(cues) + KEY * bool(keys) + HINT * min(extra, 3)
     for found in ask.slots.values():
         if found[0].recalled:
-            score += 0.5 if reading.has_pronoun else -0.1
+            score += 0.5 if reading.has_pronoun else 0.1 if found[0].kind in SCOPES else -0.1
         else:
             score += max(0.5 if m.at & used else m.weight for m in found)
-    if reading.refers_back and any(earlier.spec is ask.spec for earlier in setting.previous):
-        score += 0.25
-    return replace(ask, score=score, cued=strong.union(*hints), strong=bool(strong))
+    if any(earlier.spec is ask.spec for earlier in setting.previous):
+        score += 0.75 if reading.refers_back else 0.25
+    return replace(
+        ask, score=score, cued=strong.union(*hints), strong=bool(strong), asked=reading.is_question
+    )
 
 
 def _convinces(ask: Ask, reading: Reading, setting: Setting, used: frozenset[int]) -> bool:
     """Weak signs do only when the clause holds nothing else: no answer beats a wrong one."""
     intent = ask.intent
-    subjects = [m for m in ask.mentions if m.kind not in SCOPES or m.kind == intent.about]
+    subjects = [
+        m
+        for m in ask.mentions
+        if m.kind not in SCOPES or (m.kind == intent.about and m.value != ALL)
+    ]
     named = [m for m in subjects if m.at and not m.at & used]
     follows = any(earlier.spec is ask.spec for earlier in setting.previous)
     if intent.continues and not (named or follows):
@@ -126,14 +145,26 @@ def _convinces(ask: Ask, reading: Reading, setting: Setting, used: frozenset[int
         return ask.score >= ENOUGH  # a search is made of unknown words
     strangers = len(reading.unknown(ask.used | used | reading.recognised))
     cued = any(at <= ask.cued for cue in intent.cues for at in reading.find(cue))
-    # Two likely names are only a guess, unless a cue or a hint agrees.
-    sure = any(m.weight == Weight.SURE or (m.weight == Weight.LIKELY and ask.cued) for m in named)
-    sure = sure or any(m.weight == Weight.LIKELY and m.kind not in SCOPES for m in named)
-    if ask.score >= ENOUGH and (cued or sure) and strangers <= ask.score - 1:
+    sure = any(
+        m.weight == Weight.SURE or (m.weight > 1 and (ask.cued or m.kind not in SCOPES))
+        for m in named
+    )
+    # A name shows that the subject is ours. A lone cue among strange words does not.
+    anchored = (
+        reading.recognised or setting.nearby or any(m.at and m.weight > 1 for m in ask.mentions)
+    )
+    tolerated = (
+        ask.score + 1 if anchored else 1 + (ask.score > CUE + HINT) + reading.says(english.TRADE)
+    )
+    if not ask.strong and any(m.recalled and m.kind not in SCOPES for m in subjects):
+        tolerated = 1
+    if ask.score >= ENOUGH and (cued or sure or ask.strong) and strangers <= tolerated:
         return not used or cued or bool(named and (ask.cued or any(m.catalogued for m in named)))
-    if used or strangers:
+    if used or strangers > bool(ask.strong and anchored):
         return False
-    recalled = reading.has_pronoun and any(m.recalled for m in ask.mentions)
-    return bool(named) or (
-        bool(ask.cued) and (recalled or len(ask.cued) > 1 or (ask.strong and follows))
+    recalled = any(m.recalled for m in subjects) and (
+        reading.has_pronoun or follows or setting.nearby
+    )
+    return bool(named) or bool(
+        ask.cued and (recalled or len(ask.cued) > 1 or (ask.strong and (follows or anchored)))
     )

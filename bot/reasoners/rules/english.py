@@ -5,61 +5,91 @@ from tools.cues import words
 # Words that name nothing: never a service or an id, and never a sign of an unknown subject.
 COMMON = frozenset(
     words("""
-    a about actually after again ago alert alerting alerts all already also am an and another any
-    anyone anything anywhere are aren't around as at back bad be because been before being below
-    best better both broken but by came can can't cannot cant check checking come coming could
-    couldn't current currently day did didn't didnt do does doesn't doesnt doing don't done dont
-    each else enough even ever every everything exactly far few fine fire firing folks for from get
-    gets getting give go goes going good got great guys had has hasn't have haven't having he hello
-    help her here hey hi high him his hour hours how how's hows i i'd i'm i've idea if im in info
-    information into is isn't isnt issue issues it it's its itself just keep keeps know last
-    lately latest least less let like list look looking looks lot low machine make many may maybe
-    me mean might min mins minute minutes moment more morning most much must my near nearly need
-    needs never new next night no normal not nothing now number of off often oh ok okay old on once
-    one ones only onto or other others our out over page paged pct per percent please pls plz
-    problem problems prod production properly quick quickly rather really recent recently report
-    right said same say says see seem seems seen she should show showing shown shows since so some
-    somebody someone something soon sorry still such sure take team tell than thank thanks that
-    that's the their them then there there's these they thing things think this those though
-    through thx till time to today tonight too total try under until up update us very want
-    wanted was wasn't way we we're well went were what what's whats when when's where where's
-    wheres whether which while who who's why why's will with within without won't wonder
-    wondering wont would wrong yes yesterday yet you your box boxes host hosts server servers
-    system systems node nodes almost close customer user count times
+    a about actually after again ago all almost already also although always am an and another any
+    anybody anymore anyone anything anyway anywhere apparently are aren't around as asap at atm
+    away back bad badly basically be because been before behind being below best better between
+    bit both btw but by came can can't cannot cant chance check checking cheers close come coming
+    confirm cool could couldn't count couple current currently day days definitely did didn't didnt
+    different do does doesn't doesnt doing don't done dont double during each earlier either else
+    enough especially even evening ever every everyone everything exactly fair far few fine first
+    folks for from fyi get gets getting give given gives go goes going gonna good got gotten great
+    guess guy guys had half happy has hasn't have haven't having he heads hear heard hello help her
+    here hey hi high him his hm hmm hope hour hours how how's hows however huh i i'd i'll i'm i've
+    idea if im in info information instead into is isn't isnt it it's its itself just keep keeps
+    kept kind kinda know last late lately later latest least less let like likely list little lol
+    look looked looking looks lot lots low make makes making many mate matter may maybe me mean
+    meant might min mind mine mins minute minutes moment more morning most mostly much must my near
+    nearly need needed needs never new next nice night no nobody none nope normal not nothing
+    noticed now number odd of off often oh ok okay old on once one ones only onto oops or other
+    others our ours out over own pct peek people per percent perhaps please pls plz possible
+    pretty probably properly quick quickly quite rather re real really reason recent recently
+    remind report reported reporting reports right rn said same sanity saw say saying says sec
+    see seeing seem seemed seems seen several she should shouldn't show showing shown shows since
+    so some somebody somehow someone something somewhere soon sorry sort stay still strange stuff
+    such suddenly super supposed sure take taken tell than thank thanks that that's thats the
+    their them then there there's theres these they they're thing things think this those though
+    thought through thx till time times to today told tomorrow tonight too took total tried try
+    trying two ty u ugh uh um under unless until up update upon ur urgent us usual usually very via
+    vs wait want wanted wants was wasn't way we we'll we're we've week weird well went were weren't
+    what what's whatever whats when when's where where's wheres whether which while who who's whole
+    whose why why's will with within without woke won't wonder wondering wont worried worry worse
+    would wouldn't written wrong wtf yeah yep yes yesterday yet yo you you're your
     """)
 )
 
-PRONOUNS = frozenset(words("it it's its that them they those there this one"))
-AGAIN = frozenset(words("again now still recheck refresh update yet"))
+# The trade's own words. They name no one thing either, and show that the subject is operations.
+TRADE = frozenset(
+    words("""
+    account acting alert alerted alerting alerts app application apps blip box boxes broke broken
+    call calls client clients complaining complaints customer customers dashboard data degraded
+    deploy deployed deployment dev device endpoint env fire fired firing flaky grafana healthcheck
+    host hosts incident infra issue issues latency machine machines metrics monitor monitoring
+    nightly node nodes oncall outage page paged pager pagerduty pages problem problems prod
+    production release request requests rollout server servers sev site spike spiked spiking
+    staging support system systems ticket timeout timeouts timing traffic upload uploads user users
+    write writes
+    """)
+)
+
+PRONOUNS = frozenset(words("it it's its that them they those there this one ones"))
+AGAIN = frozenset(words("again now still recheck refresh update yet better change"))
+CLOSER = frozenset(words("dig drill zoom deeper down inside further"))
+EVERY = frozenset(words("any all every anything everything other overall"))
 
 QUESTION_WORDS = words("""
     is are was were isn't aren't do does did doesn't didn't has have can could will would should
-    what what's whats why when where where's which who how how's hows any anything whether if
-    check show tell list find look give please
+    what what's whats why when where where's wheres which who who's how how's hows any anything
+    whether if check show tell list find look give please
 """)
 
 CHANGE_VERBS = words("""
-    restart reboot bounce stop start kill terminate shutdown shut_down power_off turn_off turn_on
-    delete remove rm drop flush flushall flushdb purge wipe erase truncate clear clean empty prune
-    free_up retry requeue re-queue rerun re-run replay resend resync re-sync cancel pause resume
-    scale resize grow expand extend increase decrease raise lower bump deploy redeploy rollback
-    roll_back revert upgrade downgrade install uninstall patch update change modify edit set reset
-    enable disable create add insert move rename rotate reload fix repair restore failover
-    fail_over drain detach attach unmount umount remount launch spin_up run execute sudo refund
-    mark block unblock revoke grant get_rid_of nuke compress push trigger force
+    restart reboot bounce kick cycle recycle stop start kill terminate shutdown shut power turn
+    switch delete remove rm drop flush flushall flushdb purge wipe erase truncate clear clean empty
+    prune free_up free_some retry requeue re-queue enqueue re-enqueue rerun re-run replay redrive
+    resend re-send resync re-sync reprocess cancel abort pause unpause resume scale resize grow
+    expand extend increase decrease reduce raise lower bump deploy redeploy rollback roll revert
+    upgrade downgrade install uninstall patch update change modify edit set reset enable disable
+    create add insert move rename rotate renew reload fix repair restore failover fail_over promote
+    drain detach attach deregister unmount umount remount launch spin run execute sudo refund mark
+    block unblock revoke grant get_rid_of nuke zap compress gzip archive vacuum push trigger force
+    silence mute snooze ack acknowledge suppress tear_down bring put take_down take_out chmod chown
+    make_room make_space void swap_out replace
 """)
 
 # After one of the verbs above, these show that it was a noun, or asked only for words.
 NOT_AN_OBJECT = words("""
     count counts time times status state history reason loop loops schedule limit rate me us on of
-    is was are were has did failed fails failing happened stuck pending a_check a_health_check
-    a_status_check a_quick_check checks
+    in for at is was are were has did failed fails failing happened stuck pending just went broke
+    looks keeps policy procedure runbook process steps docs log events alert a_check a_quick_check
+    a_health_check a_status_check checks
 """)
 
 POLITE = words("""
-    please pls plz kindly just now then also and so ok okay hey hi quickly go_ahead_and go_and
-    can_you could_you would_you will_you can_u could_u can_we could_we can_someone could_someone
-    would_you_mind let's lets i_need_you_to i_want_you_to i'd_like_you_to we_need_to i_need_to
-    i_want_to need_to you_should you_must you_can try_to try_and time_to help_me if_so if_not
-    are_you_able_to
+    please pls plz kindly just now then also and so ok okay hey hi yo quickly maybe go_ahead_and
+    go_and go can_you could_you would_you will_you can_u could_u can_we could_we can_someone
+    could_someone someone somebody would_you_mind do_you_mind mind let's lets i_need_you_to
+    i_want_you_to i'd_like_you_to we_need_to i_need_to i_want_to need_to we_should you_should
+    you_must you_can try_to try_and try time_to help_me if_so if_not if_yes are_you_able_to
+    any_chance any_chance_of you_could do_me_a_favor do_me_a_favour be_a_dear feel_free_to thanks
+    great cool yeah yes right fine alright how_about why_don't_you i_think wanna
 """)

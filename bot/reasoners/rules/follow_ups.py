@@ -18,11 +18,11 @@ def repeat(reading: Reading, previous: Sequence[Ask], *, alone: bool) -> list[As
         return []
     mentioned = frozenset[int]().union(*(m.at for m in reading.mentions))
     others = [token.word for index, token in enumerate(reading.tokens) if index not in mentioned]
-    if not set(others) <= english.COMMON | english.AGAIN:
+    if not set(others) <= english.COMMON | english.AGAIN | english.CLOSER:
         return _with_unknown_name(reading, previous[0])
     if not reading.mentions:
         return list(previous) if alone and reading.says(english.AGAIN) else []
-    if others and not reading.refers_back:
+    if reading.says(english.QUESTION_WORDS) and not reading.refers_back:
         return []
     filled = [(ask, _slots(ask, reading)) for ask in previous]
     return [

@@ -1,20 +1,26 @@
 """From a question to its first calls."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bot.reasoners.base import Brief
-from bot.reasoners.rules import english
 from bot.reasoners.rules.asks import Ask, recall
-from bot.reasoners.rules.choice import ENOUGH, Setting, choose
+from bot.reasoners.rules.choice import Setting, choose
 from bot.reasoners.rules.follow_ups import repeat
 from bot.reasoners.rules.reading import Mention, Reading, Vocabulary
-from bot.reasoners.rules.text import asks_for_change, clauses
+from bot.reasoners.rules.requests import asks_for_change
+from bot.reasoners.rules.text import clauses
 from bot.trace import Call
+from tools.base import Spec
+from tools.cues import SCOPES, Weight
 from tools.phrases import clip
 
 MAX_CLAUSES = 40
 MAX_CLAUSE = 500
 MAX_CALLS = 50
+
+_JOINT = re.compile(r",? (?:and|plus|also|&|\+) |, ")
 
 
 @dataclass
@@ -29,49 +35,81 @@ class Plan:
 def make_plan(question: str, brief: Brief) -> Plan:
     specs = [*brief.tools, *brief.forbidden]
     vocabulary = Vocabulary(specs, brief.discovered)
+    parts = clauses(question)
+    plan = Plan(changes=[part for part in parts if asks_for_change(part)])
+    asked = [clip(part, MAX_CLAUSE) for part in parts[:MAX_CLAUSES] if part not in plan.changes]
+    readings = [reading for part in asked for reading in _split(part, specs, vocabulary)]
+
     earlier = [asks for trace in reversed(brief.history) if (asks := recall(trace, specs))]
     previous = earlier[0] if earlier else []
     said = [_mentions(asks) for asks in earlier]
-    plan = Plan()
     chosen: list[Ask] = []
-    parts = clauses(question)
-    for index, clause in enumerate(parts[:MAX_CLAUSES]):
-        if asks_for_change(clause):
-            plan.changes.append(clause)
-            continue
-        reading = Reading(clip(clause, MAX_CLAUSE), vocabulary)
-        setting = Setting(said, previous, same_question=index > 0)
+    for reading in readings:
+        setting = Setting(said, previous, _nearby(reading, readings))
         asks = repeat(reading, previous, alone=len(parts) == 1)
         asks = asks or choose(reading, specs, vocabulary, setting)
-        if (
-            not asks
-            and reading.says(english.QUESTION_WORDS)
-            and reading.unknown(reading.recognised)
-        ):
-            plan.unanswered.append(clip(clause, 120))
+        if not asks and reading.is_question and reading.unknown(reading.recognised):
+            plan.unanswered.append(clip(reading.typed, 120))
         chosen += asks
         previous = asks or previous
-        said = [_mentions(asks) + reading.mentions, *said] if asks or reading.mentions else said
+        said = [_mentions(asks) or reading.mentions, *said] if asks or reading.mentions else said
     if len(parts) > MAX_CLAUSES:
         plan.unanswered.append(f"everything after the first {MAX_CLAUSES} sentences")
-    for call in (call for ask in _essential(chosen) for call in ask.calls()):
+    for call in (call for ask in chosen if not _is_spare(ask, chosen) for call in ask.calls()):
         if len(plan.calls) < MAX_CALLS and not any(made.covers(call) for made in plan.calls):
             plan.calls.append(call)
     return plan
+
+
+def _split(clause: str, specs: Sequence[Spec], vocabulary: Vocabulary) -> list[Reading]:
+    """Part at an "and" only if each side asks for something by itself."""
+
+    def stands_alone(text: str) -> bool:
+        asks = choose(Reading(text, vocabulary), specs, vocabulary, Setting([], []))
+        return any(ask.strong or len(ask.used) > 1 for ask in asks)
+
+    for joint in list(_JOINT.finditer(clause))[:4]:
+        left, right = clause[: joint.start()], clause[joint.end() :]
+        whole = Reading(clause, vocabulary)
+        edge = sum(token.start < joint.start() for token in whole.tokens)
+        before = {m.kind for m in whole.mentions if edge - 1 in m.at}
+        after = {m.kind for m in whole.mentions if min(m.at, default=0) in {edge, edge + 1}}
+        in_a_list = before & after or (left[-1:].isdigit() and right[:1].isdigit())
+        if not in_a_list and stands_alone(left) and stands_alone(right):
+            return [Reading(left, vocabulary), *_split(right, specs, vocabulary)]
+    return [Reading(clause, vocabulary)]
+
+
+def _nearby(reading: Reading, readings: Sequence[Reading]) -> list[Mention]:
+    """For each kind, the names in the nearest other clause that has any, earlier ones first."""
+    index = readings.index(reading)
+    found: list[Mention] = []
+    for other in [*reversed(readings[:index]), *readings[index + 1 :]]:
+        kinds = {mention.kind for mention in found}
+        found += [m for m in other.mentions if m.weight > Weight.LOOSE and m.kind not in kinds]
+    return found
 
 
 def _mentions(asks: list[Ask]) -> list[Mention]:
     return [mention for ask in asks for mention in ask.mentions]
 
 
-def _essential(asks: list[Ask]) -> list[Ask]:
-    """In "web-2 is alerting. Is its disk full?", the first clause only says where to look."""
-
-    def sets_the_scene(ask: Ask) -> bool:
-        values = {mention.value for mention in ask.mentions}
-        reused = {
-            m.value for other in asks if other is not ask for m in other.mentions if m.recalled
-        }
-        return bool(values) and values <= reused and not ask.cued and ask.score <= ENOUGH
-
-    return [ask for ask in asks if not sets_the_scene(ask)]
+def _is_spare(ask: Ask, asks: Sequence[Ask]) -> bool:
+    """A bare name that another ask took up only set the scene: "web-2 paged. Is it full?" """
+    values = {mention.value for mention in ask.mentions}
+    subjects = {m.value for m in ask.mentions if m.kind not in SCOPES} or values
+    for other in asks:
+        theirs = {mention.value for mention in other.mentions}
+        if other.intent is ask.intent and values < theirs and set(ask.slots) < set(other.slots):
+            return True
+        if other.cued and not ask.cued and subjects & theirs:
+            return True
+        if (
+            other.asked
+            and not ask.asked
+            and other.spec is ask.spec
+            and other.strong
+            and values <= theirs
+        ):
+            return True
+    return False

@@ -44,7 +44,10 @@ class Vocabulary:
         }
 
     def is_plain(self, word: str) -> bool:
-        return word.lower() in english.COMMON or stem(word.lower()) in self.cue_stems
+        word = word.lower()
+        if "-" in word:  # once-over, follow-up
+            return all(part in english.COMMON for part in word.split("-"))
+        return word in english.COMMON or word in english.TRADE or stem(word) in self.cue_stems
 
 
 class Reading:
@@ -65,6 +68,7 @@ class Reading:
         self.mentions = sorted(kept, key=lambda m: min(m.at, default=0))
         self.recognised = {i for m in kept if m.catalogued or m.weight == Weight.SURE for i in m.at}
         self.has_pronoun = self.says(english.PRONOUNS) and not _THERE_IS.search(self.text)
+        self.is_question = any(token.word in english.QUESTION_WORDS for token in self.tokens[:2])
         self.refers_back = self.has_pronoun or bool(_GOES_ON.match(self.text))
 
     def find(self, phrase: str) -> list[frozenset[int]]:
@@ -112,7 +116,7 @@ class Reading:
             if not (quoted or shape.whole) and re.search(r"[\s,#]", match[1]):
                 items = [(m[0], *m.span()) for m in _ITEM.finditer(self.text, *match.span(1))]
             for value, start, end in items:
-                if quoted or not self._vocabulary.is_plain(value):
+                if quoted or shape.whole or not self._vocabulary.is_plain(value):
                     at = {i for i, t in enumerate(self.tokens) if t.start < end and t.end > start}
                     found.append(Mention(shape.kind, value, shape.weight, frozenset(at)))
         return found

@@ -1,31 +1,29 @@
 """Words and clauses of a question as people type it: terse, run together and misspelt."""
 
-import difflib
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
+from itertools import count
 
 from bot.reasoners.rules import english
 
 _TOKEN = re.compile(r"[^\W_]+(?:'[a-z]{1,2}\b)?|(?<!\S)/(?![\w.])", re.IGNORECASE)
 
 
-def _any_of(phrases: Iterable[str]) -> str:
+def any_of(phrases: Iterable[str]) -> str:
     return "(?:" + "|".join(re.escape(p) for p in sorted(phrases, key=len, reverse=True)) + ")"
 
 
-_OPENER = _any_of({*english.QUESTION_WORDS, *english.CHANGE_VERBS, *english.POLITE} - {"and"})
+_OPENER = any_of({*english.QUESTION_WORDS, *english.CHANGE_VERBS, *english.POLITE} - {"and"})
 _BREAK = re.compile(
-    rf"\n|[?!;]+(?=\s|$)|\?(?=[a-z]+\s)|\.\s+(?<!\bno\. )|\s[-\u2013\u2014]\s"
+    r"\n|[?!;]+(?=\s|$)|\?(?=[a-z]+\s)|\.\s+(?<!\bno\. )|"
+    r"(?<![\d)])\s[-\u2013\u2014]\s|\s[-\u2013\u2014]\s(?![\d(])"
     rf"|(?:[,:]|\s(?:and|but|then|also|plus|so)\b)\s(?={_OPENER}(?![\w'-])\s*\w)",
     re.IGNORECASE,
 )
-_CHANGE = re.compile(
-    rf"\W*(?:{_any_of(english.POLITE)}[\s,]+)*(?:systemctl\s+)?{_any_of(english.CHANGE_VERBS)}"
-    rf"(?![\w'-])(?!\s+{_any_of(english.NOT_AN_OBJECT)}(?![\w'-]))\s*[^\s?]",
-    re.IGNORECASE,
-)
+_STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+_EMOJI = re.compile(r"(?<!\S):[a-z_][\w+-]*:(?!\w)")
 
 
 @dataclass(frozen=True)
@@ -38,13 +36,11 @@ class Token:
 
 def clauses(question: str) -> list[str]:
     """Split where a new question or request begins, but not inside "is a and b up"."""
-    text = re.sub(r"[^\S\n]+", " ", question.replace("\u2019", "'").replace("*", " "))
+    text = _EMOJI.sub("", question.translate(_STRAIGHT))
+    text = re.sub(r"(?<![\w*)])\*(?=\w)([^*\n]*\w)\*(?![\w*(])", r"\1", text)  # Slack's bold
+    text = re.sub(r"`([\w./:@-]+)`", r"\1", text)
+    text = re.sub(r"[^\S\n]+", " ", text)
     return [part.strip(" ,") for part in _BREAK.split(text) if _TOKEN.search(part)]
-
-
-def asks_for_change(clause: str) -> bool:
-    """True of "can you restart api", not of "did api restart" or "restart count of api"."""
-    return _CHANGE.match(clause) is not None
 
 
 def tokens(text: str) -> list[Token]:
@@ -60,8 +56,8 @@ def stem(word: str) -> str:
     if not word.isalpha():
         return word
     word = re.sub(r"(?<=...)(?:(?<![su])s|ed|ing)$", "", word)
-    word = re.sub(r"(?<=..)e$", "", word)
-    return re.sub(r"(?<=.)([^aeiou])\1$", r"\1", word).replace("y", "i")
+    word = re.sub(r"(?<=...)e$", "", word)
+    return re.sub(r"y$", "i", re.sub(r"(?<=.)([^aeiou])\1$", r"\1", word))
 
 
 @cache
@@ -71,13 +67,24 @@ def stems(phrase: str) -> tuple[str, ...]:
 
 def respell(word: str, vocabulary: Collection[str]) -> str | None:
     """The known word that this is a slip for. Words with digits are names, and are left alone."""
-    if len(word) < 4 or not word.isalpha() or word in english.COMMON:
+    if len(word) < 4 or not word.isalpha() or word in english.COMMON or word in english.TRADE:
         return None
     near = [known for known in vocabulary if known[0] == word[0] and len(known) > 3]
-    for known in near:
-        if sorted(known) == sorted(word) and sum(map(str.__ne__, known, word)) == 2:
-            return known
-    return next(iter(difflib.get_close_matches(word, near, n=1, cutoff=0.86)), None)
+    for typed, ending in dict.fromkeys([(word, ""), (word.removesuffix("s"), "s")]):
+        for known in near:
+            if known != typed and _one_slip(typed, known):
+                return known + ending
+    return None
+
+
+def _one_slip(typed: str, known: str) -> bool:
+    """A letter dropped, doubled or swapped. In a long word, also one added or mistaken."""
+    same = next(i for i in count() if typed[i : i + 1] != known[i : i + 1])
+    rest, wanted = typed[same:], known[same:]
+    dropped = rest == wanted[1:] and len(known) > 4
+    added = rest[1:] == wanted and (len(known) > 5 or rest[:1] == typed[same - 1])
+    swapped = rest[:2] == wanted[1::-1] and rest[2:] == wanted[2:]
+    return dropped or added or swapped or (rest[1:] == wanted[1:] and len(known) > 6)
 
 
 def mentions_any(text: str, phrases: Collection[str]) -> bool:

@@ -5,8 +5,9 @@ import io
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import pairwise
 from pathlib import Path
 from typing import BinaryIO
 
@@ -115,10 +116,8 @@ class _Reader:
             lines = lines[self._window_start(lines) :]
         self.lines += len(lines)
         self.latest = self.latest or [clip(line, log_groups.LINE) for line in lines[-LATEST:]]
-        text = "\n".join(lines).lower()
         needles = [self._contains] if self._contains else log_groups.NEEDLES
-        if present := [needle for needle in needles if needle in text]:
-            self._group(lines, text.split("\n"), re.compile("|".join(map(re.escape, present))))
+        self._group(lines, _lines_with(needles, "\n".join(lines).lower()))
         return wants_more
 
     def _window_start(self, lines: list[str]) -> int:
@@ -128,9 +127,9 @@ class _Reader:
                 return index
         return len(lines)
 
-    def _group(self, lines: list[str], lowered: list[str], needle: re.Pattern[str]) -> None:
+    def _group(self, lines: list[str], candidates: list[int]) -> None:
         done = 0
-        for index in [index for index, line in enumerate(lowered) if needle.search(line)]:
+        for index in candidates:
             if index < done or not (self._contains or log_groups.is_trouble(lines[index][:2000])):
                 continue
             first, end = index, index + 1
@@ -143,6 +142,21 @@ class _Reader:
                 first, line = first + 1, lines[min(first + 1, index)]  # a bare traceback
             self.groups.add(at, "\n".join([line, *lines[first + 1 : end]]))
             done = end
+
+
+def _lines_with(needles: Sequence[str], text: str) -> list[int]:
+    """By searching the whole text, which is many times faster than a pattern on each line."""
+    ends = set()
+    for needle in needles:
+        end = 0
+        while (found := text.find(needle, end)) >= 0:
+            end = text.find("\n", found) % (len(text) + 1)  # -1 becomes the end of the text
+            ends.add(end)
+    numbers, number = [], 0
+    for start, end in pairwise([0, *sorted(ends)]):
+        number += text.count("\n", start, end)
+        numbers.append(number)
+    return numbers
 
 
 def _continues(lines: list[str], index: int) -> bool:
