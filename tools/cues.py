@@ -34,6 +34,8 @@ class Shape:
     weight: Weight = Weight.LOOSE
     whole: bool = False
     """The value may hold spaces and commas. Otherwise those separate a list of values."""
+    template: str = ""
+    """Makes the value from several groups, as for `re.Match.expand`."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Intent:
     """A scope whose name alone asks for this check, as in "how is web-1?"."""
     continues: bool = False
     """It only makes sense of something named here, or asked of the same tool before."""
+    last_resort: bool = False
+    """A search to try when a question is about operations and no tool is asked for."""
 
 
 # A slot of this kind is filled with the clause itself, as for a search.
@@ -77,8 +81,11 @@ def listed(item: str) -> str:
 
 
 WORD = r"[^\W_](?:[\w.@+-]{0,198}\w)?"
+NOT_A_VERB = r"(?<!\bi )(?<!\bwe )(?<!\byou )"  # as in "what should I order"
 _START = r"(?<![\w/.:@+-])"
-_UNITS = r"%|:\d|percent|jobs?\b|items?\b|messages?\b|errors?\b|[kmgt]i?b\b|sec|min|hour|day|times"
+_UNITS = (
+    r"%|:\d|percent|jobs?\b|items?\b|messages?\b|errors?\b|[kmgt]i?b\b|ms\b|sec|min|hour|day|times"
+)
 
 # Ids of records and jobs, which several tools take.
 ID_SHAPES = (
@@ -98,4 +105,6 @@ ID_SHAPES = (
 def id_after(noun: str) -> Shape:
     """The ids in "order A1", "order no. A1" and "orders A1 and B2"."""
     label = r"(?:\s+(?:id|ids|number|no\.?|ref)\b)?"
-    return Shape("id", rf"\b{noun}s?{label}[\s:#]+" + listed(f"#?{WORD}"), Weight.LIKELY)
+    return Shape(
+        "id", rf"{NOT_A_VERB}\b{noun}s?{label}[\s:#]+" + listed(f"#?{WORD}"), Weight.LIKELY
+    )

@@ -35,4 +35,4 @@ def help_text(tools: Sequence[Spec]) -> str:
 
 
 def no_tool(tools: Sequence[Spec]) -> str:
-    return f"I have no tool that can find that out, so I checked nothing. {abilities(tools)}"
+    return f"I have no tool that can find that out. {abilities(tools)}"

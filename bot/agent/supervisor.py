@@ -65,11 +65,11 @@ class Supervisor:
         """Check the model's wording. The rules only repeat what the tools said."""
         if not self._model:
             return True
-        trace, history = self.trace, self._brief.history
+        trace, history, plan = self.trace, self._brief.history, self._rules.plan
         if not trace.steps and (
             answer.declined or not grounding.quotes_history(answer, trace, history)
         ):
-            if answer.declined == "refused" or not self._rules.plan.calls:
+            if answer.declined == "refused" or not plan.calls or plan.is_guess:
                 return True  # and `finish` says so in our own words
             reason = "no tool was run, though one suits the question"
         elif trace.steps and all(step.observation.status == "refused" for step in trace.steps):
@@ -111,6 +111,9 @@ class Supervisor:
             if answer.declined or not grounding.quotes_history(answer, trace, self._brief.history):
                 return "no_tool", replies.no_tool(tools)
             trace.notes.append("Nothing was read again: this is from earlier in the thread.")
+        elif answer.declined == "no_tool" and not stopped and not trace.not_checked:
+            found = "" if self._rules.plan.is_guess else self._rules.answer(trace).text
+            return "no_tool", f"{found} {replies.no_tool(tools)}"
         elif all(self._gate.forbids(step.call) for step in trace.steps):
             return "refused", f"{answer.text} {replies.abilities(tools)}"
         return "partial" if stopped or trace.not_checked else "answered", answer.text

@@ -54,10 +54,30 @@ SHAPES = tuple(
     for pattern in (
         _ASKING + _SUM + _END,
         rf"\b(what (?:%|percent(?:age)?) of {_TERM} is {_TERM}){_END}",
+        r"(?<![\w/.:,%-])(?=[\d(][^a-z]*(?:\d\s?[*^]|\d [+/x] |%|[\s\d](?:times|"
+        r"plus|minus|divided|percent)))" + _SUM + r"(?![\w/:-])",
         rf"\b(how many {_UNIT} (?:is|are in|are|in) {_TERM}){_END}",
         rf"^`?(?!\d+[/x]\d+\W*$){_SUM}{_END}",
         # Told to calculate, it explains what is wrong with a bad expression.
         rf"{_TELLING}(?=.+[-+*/^%x\s\u00d7\u00f7(])((?:[-(.\d]|{_any_of(FUNCTIONS)}\().{{1,249}}?){_END}",
+    )
+)
+_AMOUNT = rf"({NUMBER}(?:\s*{_any_of(MULTIPLES)}\b)?(?:\s*{_UNIT})?)"
+_RATE = rf"{_AMOUNT}(?:\s+[a-z]+)?(?:\s*/\s*|\s+(?:per|an?|every)\s+)({_UNIT})"
+_GAP = r"\b[^\d]{1,60}?"
+SHAPES += tuple(
+    Shape("expression", pattern, Weight.SURE, whole=True, template=template)
+    for pattern, template in (
+        (
+            rf"(?<![\w.,-]){_AMOUNT} (?:out )?of {_AMOUNT}{_GAP}(?:percent|%|pct)\w*",
+            r"\1 as a percent of \2",
+        ),
+        (
+            rf"(?:percent\w*|%|pct)(?: is|:)? {_AMOUNT} (?:out )?of {_AMOUNT}",
+            r"\1 as a percent of \2",
+        ),
+        (rf"^(?=.*how (?:long|many))[^\d]*{_RATE}{_GAP}{_AMOUNT}[^\d]*$", r"\3 / \1 per \2"),
+        (rf"^(?=.*how (?:long|many))[^\d]*{_AMOUNT}{_GAP}{_RATE}[^\d]*$", r"\1 / \2 per \3"),
     )
 )
 INTENTS = (

@@ -12,9 +12,12 @@ HEALTH_WORDS = words("""
 """)
 CAUSE_WORDS = words("why who change cause happen")
 
-_CUES = words("aws cloud instance inventory")
+_CUES = words("aws cloud instance inventory our_account the_account")
 _WHERE = {"kind": "resource kind", "region": "region"}
-_CHANGES = words("change modified deleted terminated launched rebooted touched who")
+_CHANGES = words("""
+    change modified deleted terminated launched rebooted touched edited created who anybody_touch
+    anyone_touch messed_with fiddle terraform api_calls security_group iam activity what_happened
+""")
 
 INTENTS = (
     Intent(
@@ -36,19 +39,16 @@ INTENTS = (
     Intent(
         {"check": "alarms"},
         "See which alarms are firing.",
-        cues=words("alarm cloudwatch"),
+        cues=words("alarm cloudwatch cw_alarm anything_firing what's_firing anything_alarming"),
         hints=(*_CUES, *words("firing ringing active triggered red state status region")),
         slots={**_WHERE, "id": "resource"},
     ),
     Intent(
         {"check": "changes"},
         "Read the recent writes in CloudTrail.",
-        cues=words("""
-            cloudtrail cloud_trail what_changed what_has_changed anything_change any_changes
-            recent_changes aws_changes cloud_changes changes_in anyone_change
-            who_changed who_modified who_terminated who_launched who_rebooted who_stopped
-        """),
-        hints=(*_CUES, *_CHANGES, *words("started region")),
+        cues=(*_CUES, *words("cloudtrail cloud_trail terraform security_group")),
+        hints=words("started region scaled stopped resized someone anyone recently"),
+        keys=(*_CHANGES, *words("cloudtrail cloud_trail")),
         slots={**_WHERE, "id": "resource", "since": "change window"},
     ),
 )
@@ -67,6 +67,24 @@ SHAPES = (
     Shape("change window", r"\bsince\s+((?:[01]?\d|2[0-3]):[0-5]\d)\b", Weight.LIKELY),
 )
 
+_PLACES = {
+    "us-east-1": "virginia use1",
+    "us-east-2": "ohio use2",
+    "us-west-1": "california usw1",
+    "us-west-2": "oregon usw2",
+    "ca-central-1": "canada",
+    "eu-west-1": "ireland dublin euw1",
+    "eu-west-2": "london euw2",
+    "eu-west-3": "paris",
+    "eu-central-1": "frankfurt euc1",
+    "eu-north-1": "stockholm",
+    "ap-south-1": "mumbai",
+    "ap-northeast-1": "tokyo",
+    "ap-northeast-2": "seoul",
+    "ap-southeast-1": "singapore",
+    "ap-southeast-2": "sydney",
+    "sa-east-1": "sao_paulo",
+}
 _DATABASE_WORDS = words("db database_server db_server database_instance db_instance")
 
 
@@ -74,5 +92,5 @@ def names(regions: Sequence[str]) -> tuple[Name, ...]:
     return (
         *(Name("resource kind", kind.name, kind.aliases) for kind in KINDS.values()),
         Name("resource kind", DATABASE, _DATABASE_WORDS),
-        *(Name("region", region) for region in regions),
+        *(Name("region", region, words(_PLACES.get(region, ""))) for region in regions),
     )

@@ -2,7 +2,10 @@
 
 from tools.cues import CLAUSE, Intent, Shape, Weight, words
 
-_DOCUMENTS = r"(?:run ?books?|play ?books?|docs|documentation|documented|wiki|sop)"
+_DOCUMENTS = (
+    r"(?:run ?books?|play ?books?|docs|documentation|documented|wiki|sop|handbook|"
+    r"written down|write-?up|how-?to guide)"
+)
 _RULES = r"(?:polic(?:y|ies)|procedures?|guidelines?|checklist|process (?:for|to)|steps (?:for|to))"
 _ASKS = "|".join(
     (
@@ -10,6 +13,10 @@ _ASKS = "|".join(
         rf"\W*(?:what|whats|where|which|is there|do we have|show|find|tell)\b.*\b{_RULES}\b",
         rf"(?:[\w-]+ ){{0,3}}{_RULES}(?:\W*$| (?:for|on|to)\b|(?<=for) |(?<=to) )",
         r".*\bhow (?:(?:long |often )?(?:do|should|can|would) (?:i|we|you|one)|to) (?!look\W*$)\w",
+        r".*\b(?:how|what) (?:am i|are we) (?:supposed|meant) to\b",
+        r".*\b(?:the (?:right|correct|proper|safe|approved|recommended) way|"
+        r"instructions|a guide) (?:to|for|on)\b",
+        r".*\b(?:what are the steps|walk me through|escalation|who owns|is there a doc)\b",
         r".*\bhow long (?:are|is)\b.*\b(?:kept|retained|stored)\b",
         r".*\bwhat (?:(?:do|should) (?:i|we) do|to do) (?:if|when|about|for|after|with|on)\b",
         r".*\b(?:who|when) (?:do|should) (?:i|we) (?:page|call|contact|escalate|tell|notify)\b",
@@ -19,15 +26,13 @@ _ASKS = "|".join(
 
 SHAPES = (
     # The whole question, so that "the runbook for a full disk" does not also measure the disk.
-    Shape(
-        "question", rf"^(?!.*\.(?:md|rst|txt)\b)(?={_ASKS})(.{{1,250}})$", Weight.SURE, whole=True
-    ),
+    Shape(CLAUSE, rf"^(?!.*\.(?:md|rst|txt)\b)(?={_ASKS})(.{{1,250}})$", Weight.SURE, whole=True),
     Shape(
         "document", r"(?<![\w/.:-])(\w[\w./-]{0,200}\.(?:md|rst|txt)(?:#[\w-]+)?)\b", Weight.SURE
     ),
 )
 INTENTS = (
-    Intent({}, "Search the runbooks.", slots={"query": "question"}, needs=("query",)),
+    Intent({}, "Search the runbooks.", slots={"query": CLAUSE}, needs=("query",)),
     Intent(
         {},
         "Read the document.",
@@ -41,5 +46,6 @@ INTENTS = (
         cues=words("runbook playbook documentation"),
         hints=words("policy procedure"),
         slots={"query": CLAUSE},
+        last_resort=True,
     ),
 )

@@ -23,7 +23,12 @@ SHAPES = (
 def configured(hosts: Hosts) -> list[Name]:
     names = named(hosts.listed)
     if hosts.local:
-        here = ("localhost", "locally", *(f"this {noun}" for noun in _NOUNS))
+        here = (
+            "localhost",
+            "locally",
+            *(f"your{own} {n}" for own in ("", " own") for n in _NOUNS),
+            *(f"this {noun}" for noun in _NOUNS),
+        )
         names.append(Name("host", hosts.local.name, here, Weight.LIKELY))
     if hosts.has_remote:
         every = [

@@ -4,7 +4,18 @@ import re
 from collections.abc import Iterable, Mapping
 
 from config.lookups import Lookup
-from tools.cues import CLAUSE, ID_SHAPES, WORD, Intent, Name, Shape, Weight, id_after, words
+from tools.cues import (
+    CLAUSE,
+    ID_SHAPES,
+    NOT_A_VERB,
+    WORD,
+    Intent,
+    Name,
+    Shape,
+    Weight,
+    id_after,
+    words,
+)
 
 _RECORD = Intent(
     {},
@@ -12,6 +23,7 @@ _RECORD = Intent(
     hints=words("""
         where find look_up lookup show missing exist appear visible record happen gone lost
         delete disappear status state stuck details see arrive hold held
+        pull_up paid ship plan
     """),
     slots={"name": "lookup", "id": "id"},
     needs=("name", "id"),
@@ -61,7 +73,7 @@ def shapes(lookups: Mapping[str, Lookup]) -> tuple[Shape, ...]:
 def _owners(noun: str) -> list[Shape]:
     """Ids that are plain words: "sync status of X", "did X last sync", "X's sync"."""
     patterns = (
-        rf"\b{noun}s?\s+(?:(?:status|state|details)\s+)?(?:for|of)\s+({WORD})",
+        rf"{NOT_A_VERB}\b{noun}s?\s+(?:(?:status|state|details)\s+)?(?:for|of)\s+({WORD})",
         rf"\b(?:did|has|was)\s+({WORD})\s+last\s+{noun}",
         rf"\b(?:has|is|was)\s+({WORD})\s+{noun}(?:e?d|ing)\b",
         rf"(?<![\w.@+-])({WORD})'s\s+(?:last\s+)?{noun}\b(?!\s+\S*\d)",

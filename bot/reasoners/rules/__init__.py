@@ -30,6 +30,7 @@ class Rules:
 
     def answer(self, trace: Trace) -> Answer:
         gaps = tuple(f'"{part}": no tool here answers that' for part in self.plan.unanswered)
-        if not trace.steps:
+        in_vain = all(step.observation.status == "not_found" for step in trace.steps)
+        if not trace.steps or (self.plan.is_guess and in_vain):
             return Answer(text="", declined="no_tool")
         return Answer(text=compose(trace), evidence=tuple(s.id for s in trace.steps), gaps=gaps)

@@ -24,6 +24,7 @@ class Ask:
     """The tokens that are its cues, keys and hints."""
     strong: bool = False
     """A cue or a key is among them."""
+    has_cue: bool = False
     asked: bool = True
     """It comes from a question, not from a remark beside one."""
 

@@ -5,15 +5,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from bot.reasoners.base import Brief
+from bot.reasoners.rules import english
 from bot.reasoners.rules.asks import Ask, recall
-from bot.reasoners.rules.choice import Setting, choose
+from bot.reasoners.rules.choice import choose
 from bot.reasoners.rules.follow_ups import repeat
 from bot.reasoners.rules.reading import Mention, Reading, Vocabulary
 from bot.reasoners.rules.requests import asks_for_change
+from bot.reasoners.rules.slots import SEARCH, Setting
 from bot.reasoners.rules.text import clauses
 from bot.trace import Call
 from tools.base import Spec
-from tools.cues import SCOPES, Weight
+from tools.cues import CLAUSE, SCOPES, Weight
 from tools.phrases import clip
 
 MAX_CLAUSES = 40
@@ -30,6 +32,8 @@ class Plan:
     """Parts of the question that no tool suits."""
     changes: list[str] = field(default_factory=list)
     """Parts that ask for something to be changed."""
+    is_guess: bool = False
+    """No tool was asked for. If the calls find nothing, no tool suits the question."""
 
 
 def make_plan(question: str, brief: Brief) -> Plan:
@@ -43,16 +47,28 @@ def make_plan(question: str, brief: Brief) -> Plan:
     earlier = [asks for trace in reversed(brief.history) if (asks := recall(trace, specs))]
     previous = earlier[0] if earlier else []
     said = [_mentions(asks) for asks in earlier]
+    topic = brief.history[-1].question.text if brief.history else ""
     chosen: list[Ask] = []
     for reading in readings:
-        setting = Setting(said, previous, _nearby(reading, readings))
+        setting = Setting(said, previous, _nearby(reading, readings), topic)
         asks = repeat(reading, previous, alone=len(parts) == 1)
         asks = asks or choose(reading, specs, vocabulary, setting)
         if not asks and reading.is_question and reading.unknown(reading.recognised):
             plan.unanswered.append(clip(reading.typed, 120))
         chosen += asks
         previous = asks or previous
-        said = [_mentions(asks) or reading.mentions, *said] if asks or reading.mentions else said
+        places = [mention for mention in reading.mentions if mention.kind in SCOPES]
+        if asks or reading.mentions:
+            said = [_mentions(asks) + places if asks else reading.mentions, *said]
+        topic = reading.typed
+    if (
+        not chosen
+        and not plan.changes
+        and any(r.says(english.TRADE) and r.is_question for r in readings)
+    ):
+        chosen = _last_resort(question, specs)
+        plan.is_guess = bool(chosen)
+        plan.unanswered = [] if chosen else plan.unanswered
     if len(parts) > MAX_CLAUSES:
         plan.unanswered.append(f"everything after the first {MAX_CLAUSES} sentences")
     for call in (call for ask in chosen if not _is_spare(ask, chosen) for call in ask.calls()):
@@ -65,7 +81,7 @@ def _split(clause: str, specs: Sequence[Spec], vocabulary: Vocabulary) -> list[R
     """Part at an "and" only if each side asks for something by itself."""
 
     def stands_alone(text: str) -> bool:
-        asks = choose(Reading(text, vocabulary), specs, vocabulary, Setting([], []))
+        asks = choose(Reading(text, vocabulary), specs, vocabulary, Setting())
         return any(ask.strong or len(ask.used) > 1 for ask in asks)
 
     for joint in list(_JOINT.finditer(clause))[:4]:
@@ -78,6 +94,22 @@ def _split(clause: str, specs: Sequence[Spec], vocabulary: Vocabulary) -> list[R
         if not in_a_list and stands_alone(left) and stands_alone(right):
             return [Reading(left, vocabulary), *_split(right, specs, vocabulary)]
     return [Reading(clause, vocabulary)]
+
+
+def _last_resort(question: str, specs: Sequence[Spec]) -> list[Ask]:
+    return [
+        Ask(
+            spec,
+            intent,
+            {
+                slot: [Mention(CLAUSE, clip(" ".join(question.split()), SEARCH), 0)]
+                for slot in intent.slots
+            },
+        )
+        for spec in specs
+        for intent in spec.intents
+        if intent.last_resort
+    ]
 
 
 def _nearby(reading: Reading, readings: Sequence[Reading]) -> list[Mention]:

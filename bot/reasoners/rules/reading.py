@@ -113,6 +113,8 @@ class Reading:
         for match in re.finditer(shape.pattern, self.text, re.IGNORECASE):
             quoted = self.text[match.start(1) - 1 : match.start(1)] in set("\"'`")
             items = [(match[1], *match.span(1))]
+            if shape.template:
+                items = [(match.expand(shape.template), *match.span())]
             if not (quoted or shape.whole) and re.search(r"[\s,#]", match[1]):
                 items = [(m[0], *m.span()) for m in _ITEM.finditer(self.text, *match.span(1))]
             for value, start, end in items:

@@ -23,6 +23,12 @@ _BREAK = re.compile(
     re.IGNORECASE,
 )
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
+# "How do I drain and restart it" is one question, with no request in it.
+_HOW_TO = re.compile(
+    rf"\b(?:how (?:\w+ (?:i|we|you)|to)|steps to)\b[^?.!,;\n]{{0,80}}? and "
+    rf"(?={any_of(english.CHANGE_VERBS)}\b)",
+    re.IGNORECASE,
+)
 _EMOJI = re.compile(r"(?<!\S):[a-z_][\w+-]*:(?!\w)")
 
 
@@ -40,6 +46,7 @@ def clauses(question: str) -> list[str]:
     text = re.sub(r"(?<![\w*)])\*(?=\w)([^*\n]*\w)\*(?![\w*(])", r"\1", text)  # Slack's bold
     text = re.sub(r"`([\w./:@-]+)`", r"\1", text)
     text = re.sub(r"[^\S\n]+", " ", text)
+    text = _HOW_TO.sub(lambda match: match[0].replace(" and ", " & "), text)
     return [part.strip(" ,") for part in _BREAK.split(text) if _TOKEN.search(part)]
 
 

@@ -1,0 +1,97 @@
+"""Filling an intent's arguments: from the clause, or from what was said around it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.reasoners.rules import english
+from bot.reasoners.rules.asks import Ask, Slots, distinct
+from bot.reasoners.rules.reading import Mention, Reading, Vocabulary
+from tools.cues import CLAUSE, SCOPES, Weight
+from tools.phrases import clip
+
+SEARCH = 250
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What was said around a clause."""
+
+    mentions: Sequence[Sequence[Mention]] = ()
+    """For each earlier clause or question, the latest first."""
+    previous: Sequence[Ask] = ()
+    nearby: Sequence[Mention] = ()
+    """What the rest of this question names for sure."""
+    topic: str = ""
+    """The words of the clause or question before."""
+
+    def follows(self, ask: Ask) -> bool:
+        return any(earlier.spec is ask.spec for earlier in self.previous)
+
+
+def fill(
+    ask: Ask, reading: Reading, vocabulary: Vocabulary, setting: Setting, used: frozenset[int]
+) -> Ask | None:
+    """None if an argument that it needs cannot be had."""
+    slots: Slots = {}
+    needs = ask.intent.needs
+    for slot, kind in ask.intent.slots.items():
+        found = _stated(kind, ask.with_slots(slots), reading, used, needed=slot in needs)
+        if kind == CLAUSE:
+            found = [_search(reading, setting, found)] if found or slot not in needs else []
+        elif not found:
+            found = _implied(kind, ask, reading, setting, needed=slot in needs)
+        if not found and slot in needs[:-1]:
+            # "Where is A1?" names no lookup: try those that there are.
+            found = [Mention(kind, n.value, 0) for n in vocabulary.configured if n.kind == kind]
+        if found:
+            slots[slot] = distinct(found)
+        elif slot in needs:
+            return None
+    return ask.with_slots(slots)
+
+
+def _stated(
+    kind: str, ask: Ask, reading: Reading, used: frozenset[int], *, needed: bool
+) -> list[Mention]:
+    """The surest mentions of the kind whose words no other argument has a better claim to."""
+    rivals = [m for m in reading.mentions if m.kind != kind and m.kind in ask.intent.slots.values()]
+    found = [
+        mention
+        for mention in reading.mentions
+        if mention.kind == kind
+        and not mention.at & ask.used
+        and not any(other.at & mention.at and other.weight > mention.weight for other in rivals)
+    ]
+    if kind not in SCOPES:
+        fresh = [mention for mention in found if not mention.at & used]
+        found = fresh or [mention for mention in found if needed or mention.weight > Weight.LOOSE]
+    surest = min(max((mention.weight for mention in found), default=0), Weight.LIKELY)
+    return [mention for mention in found if mention.weight >= surest or mention.catalogued]
+
+
+def _implied(
+    kind: str, ask: Ask, reading: Reading, setting: Setting, *, needed: bool
+) -> list[Mention]:
+    """What a clause leaves out because it has been said: here, or earlier in the thread."""
+    widens = reading.says(english.EVERY) and not reading.refers_back
+    goes_on = (kind in SCOPES or setting.follows(ask)) and not widens
+    latest, older = setting.mentions[:1], setting.mentions[1:] if needed else []
+    if reading.has_pronoun:
+        sources = [*latest, setting.nearby, *older]
+    elif needed or goes_on or ask.intent.continues:
+        sources = [setting.nearby, *latest, *older]
+    else:
+        sources = [setting.nearby]
+    for mentions in sources:
+        if found := [Mention(kind, m.value, 0, recalled=True) for m in mentions if m.kind == kind]:
+            return found
+    return []
+
+
+def _search(reading: Reading, setting: Setting, found: Sequence[Mention]) -> Mention:
+    """The clause as typed. "The runbook for it" also needs the words that "it" stands for."""
+    vague = reading.has_pronoun and len(reading.unknown()) < 2
+    text = clip(f"{reading.typed} {setting.topic}".strip() if vague else reading.typed, SEARCH)
+    return (
+        Mention(CLAUSE, text, found[0].weight, found[0].at) if found else Mention(CLAUSE, text, 0)
+    )
