@@ -66,7 +66,7 @@ def _is_right(plan: Plan, expected: Any) -> bool:
 
 def _is(call: Call, form: str) -> bool:
     tool, *words = form.split()
-    wanted = dict(word.split("=", 1) if "=" in word else ("check", word) for word in words)
+    wanted = {key or "check": value for key, _, value in (word.rpartition("=") for word in words)}
     return call.tool == tool and all(
         str(call.args.get(k)).lower() == v.lower() for k, v in wanted.items()
     )

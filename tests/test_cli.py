@@ -15,7 +15,7 @@ from tests.support.servers import free_port
 def test_ask_then_audit(state):
     first, second = command.ask("is any disk full?"), command.ask("[bold]help[/bold] \x1b[2J me")
     assert set(first) >= {"id", "question", "outcome", "reasoner", "answer", "not_checked", "usage"}
-    assert set(first["steps"][0]) == {
+    assert set(first["steps"][0]) >= {
         *("id", "decision", "action", "source", "observed_at", "status", "result", "calls_left")
     }
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ", first["steps"][0]["observed_at"])

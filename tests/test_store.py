@@ -41,7 +41,10 @@ async def test_the_log_keeps_everything_and_a_thread_its_latest(store, monkeypat
 def test_format_1_still_opens():
     entry = decode(log.Entry, (ROOT / "tests/samples/entry-format-1.json").read_text())
     expected = json.loads((ROOT / "tests/samples/record-format-1.json").read_text())
-    assert record(entry.trace).items() >= expected.items()
+    opened = record(entry.trace)
+    for step, was in zip(opened.pop("steps"), expected.pop("steps"), strict=True):
+        assert {key: step[key] for key in was} == was
+    assert {key: opened[key] for key in expected} == expected
     assert entry.trace.steps[0].observation.leads[0].tool == "queue"
 
 

@@ -50,6 +50,8 @@ class Intent:
     """Words that count only beside a cue or a name."""
     keys: tuple[str, ...] = ()
     """Words that tell this check from others with the same cues. One of them must be there."""
+    cue_needed: bool = False
+    """Its keys are so general that a cue must be there too."""
     slots: Mapping[str, str] = field(default_factory=dict)
     """For each argument, the kind of name that fills it."""
     needs: tuple[str, ...] = ()
@@ -58,6 +60,8 @@ class Intent:
     """A scope whose name alone asks for this check, as in "how is web-1?"."""
     continues: bool = False
     """It only makes sense of something named here, or asked of the same tool before."""
+    guesses: str = ""
+    """A slot that the clause's only strange word may fill, as in "sshd status"."""
     last_resort: bool = False
     """A search to try when a question is about operations and no tool is asked for."""
 

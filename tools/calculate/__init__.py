@@ -39,7 +39,7 @@ _OPERATOR = (
 _INTO = rf"\s+(?:in|to|as)\s+(?:%|percent\b|{_UNIT}{_PER})"
 # Dates, ranges, ids such as 555-0100, hexadecimal, and the hours of a service.
 _NOT_A_SUM = (
-    r"(?!(?:\d+(?:-\d+)+|\d+/\d+/\d+|0\d/\d+|\d+/0\d|\d{4}/\d\d?|0x\d+|24[/x]7)[\s.?=]*$)"
+    r"(?!(?:\d+(?:-\d+)+|\d+/\d+/\d+|0\d/\d+|\d+/0\d|(?:19|20)\d\d/\d\d?|0x\d+|24[/x]7)[\s.?=]*$)"
     r"(?!.*\b\d{4}-\d\d-\d\d\b)"
 )
 _SUM = (
@@ -57,7 +57,7 @@ SHAPES = tuple(
         r"(?<![\w/.:,%-])(?=[\d(][^a-z]*(?:\d\s?[*^]|\d [+/x] |%|[\s\d](?:times|"
         r"plus|minus|divided|percent)))" + _SUM + r"(?![\w/:-])",
         rf"\b(how many {_UNIT} (?:is|are in|are|in) {_TERM}){_END}",
-        rf"^`?(?!\d+[/x]\d+\W*$){_SUM}{_END}",
+        rf"^`?(?!\d\d?[/x]\d\d?\W*$){_SUM}{_END}",
         # Told to calculate, it explains what is wrong with a bad expression.
         rf"{_TELLING}(?=.+[-+*/^%x\s\u00d7\u00f7(])((?:[-(.\d]|{_any_of(FUNCTIONS)}\().{{1,249}}?){_END}",
     )
@@ -68,6 +68,10 @@ _GAP = r"\b[^\d]{1,60}?"
 SHAPES += tuple(
     Shape("expression", pattern, Weight.SURE, whole=True, template=template)
     for pattern, template in (
+        (
+            rf"^(?=.*(?:down|budget))[^\d]*(9\d(?:\.\d+)?) ?%[^\d]{{1,60}}?{_AMOUNT}[^\d]*$",
+            r"(100% - \1%) * \2",
+        ),
         (
             rf"(?<![\w.,-]){_AMOUNT} (?:out )?of {_AMOUNT}{_GAP}(?:percent|%|pct)\w*",
             r"\1 as a percent of \2",

@@ -15,7 +15,11 @@ CAUSE_WORDS = words("why who change cause happen")
 _CUES = words("aws cloud instance inventory our_account the_account")
 _WHERE = {"kind": "resource kind", "region": "region"}
 _CHANGES = words("""
-    change modified deleted terminated launched rebooted touched edited created who anybody_touch
+    change modified deleted terminated launched rebooted touched edited created
+    who_scaled who_changed who_detached who_attached who_deleted who_removed
+    someone_scale someone_stop someone_change anyone_scale got_deleted
+    who_stopped who_resized who_made who_opened
+    anybody_touch
     anyone_touch messed_with fiddle terraform api_calls security_group iam activity what_happened
 """)
 
@@ -39,16 +43,18 @@ INTENTS = (
     Intent(
         {"check": "alarms"},
         "See which alarms are firing.",
-        cues=words("alarm cloudwatch cw_alarm anything_firing what's_firing anything_alarming"),
+        cues=words(
+            "alarm cloudwatch cw_alarm aws_alert anything_firing what's_firing anything_alarming"
+        ),
         hints=(*_CUES, *words("firing ringing active triggered red state status region")),
         slots={**_WHERE, "id": "resource"},
     ),
     Intent(
         {"check": "changes"},
         "Read the recent writes in CloudTrail.",
-        cues=(*_CUES, *words("cloudtrail cloud_trail terraform security_group")),
+        cues=(*_CUES, *words("cloudtrail cloud_trail audit_trail terraform security_group in_aws")),
         hints=words("started region scaled stopped resized someone anyone recently"),
-        keys=(*_CHANGES, *words("cloudtrail cloud_trail")),
+        keys=(*_CHANGES, *words("cloudtrail cloud_trail audit_trail audit_log changed_in_aws")),
         slots={**_WHERE, "id": "resource", "since": "change window"},
     ),
 )
@@ -60,7 +66,7 @@ SHAPES = (
     Shape("region", rf"\b({REGION})\b", Weight.SURE),
     Shape("resource", rf"\b({_IDS})\b", Weight.SURE),
     Shape("resource", r"(?<![\w.])(\d{1,3}(?:\.\d{1,3}){3})(?![\w]|\.\d)", Weight.LIKELY),
-    Shape("resource", r"(?<![\w/.@-])([a-z][a-z\d]*(?:-[a-z\d]+)+)(?![\w/-])", Weight.LIKELY),
+    Shape("resource", r"(?<![\w/.@-])((?-i:[a-z][a-z\d]*(?:-[a-z\d]+)+))(?![\w/-])", Weight.LIKELY),
     Shape("resource", rf"\b{_NOUNS}\s+(?!function|service|group)({WORD})", Weight.LIKELY),
     Shape("resource word", rf"\b(?:named|tagged|matching)\s+({WORD})", Weight.LIKELY),
     Shape("change window", rf"\b(?:last|past)\s+({_SPAN})\b", Weight.LIKELY, whole=True),
@@ -92,5 +98,6 @@ def names(regions: Sequence[str]) -> tuple[Name, ...]:
     return (
         *(Name("resource kind", kind.name, kind.aliases) for kind in KINDS.values()),
         Name("resource kind", DATABASE, _DATABASE_WORDS),
-        *(Name("region", region, words(_PLACES.get(region, ""))) for region in regions),
+        *(Name("region", region) for region in regions),
+        *(Name("region", r, words(_PLACES.get(r, "")), Weight.LOOSE, bare=False) for r in regions),
     )

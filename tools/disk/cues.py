@@ -30,11 +30,13 @@ INTENTS = (
         cues=(*_DISK, *words("du ncdu")),
         hints=(*_FULL, *words("file directory directories dir folder subdir size")),
         keys=words("""
-            eat ate hog largest biggest bigger fattest heaviest taking_up take_up taking took_up
+            eat ate hog largest biggest bigger fattest heaviest heavy which_folder
+            which_dir which_director which_directories which_files responsible occupy
+            uses_most using_most using_the_most taking_up take_up taking took_up
             using_up what's_using what_is_using whats_using what's_filling what_is_filling
             whats_filling what_filled what_fills consume du ncdu big large huge giant where_did
             where's_the where_is_the where's_all where_has space_go chew breakdown break_down
-            what's_in whats_in what_is_in culprit most_files most_space top_dirs top_directories
+            what's_in whats_in what_is_in most_files most_space top_dirs top_directories
             top_files top_folders offender bloat size_of
         """),
         slots=_WHERE,
@@ -46,14 +48,17 @@ INTENTS = (
             *_DISK,
             *words(
                 "still_full deleted_file deleted_open deleted_but deleted_log "
+                "du_says du_shows du_only old_files removed_files rotated_files unlinked_files "
                 "lsof holding_the_old holding_old holding_deleted"
             ),
         ),
         hints=(*_FULL, *words("file log open hold held still du handle process")),
         keys=words("""
-            delete removed rm rm'd rmed budge unlink lsof cleared cleaned freed held_open disagree
+            delete removed rm rm'd rmed budge unlink lsof cleared cleaned held_open disagree
             don't_agree don't_match doesn't_match mismatch add_up du_says du_shows du_only vs_du
-            vs_df phantom ghost truncated come_back came_back holding still_held
+            vs_df phantom usage_didn't didn't_drop didn't_go_down not_drop hanging_on
+            holding_on old_files rotated still_holding reclaim the_rest ghost truncated
+            come_back came_back holding still_held
             still_open not_freed
         """),
         slots=_WHERE,
@@ -62,13 +67,16 @@ INTENTS = (
         {"check": "growth"},
         "Work out how fast it is filling.",
         cues=(*_DISK, *words("to_full fill_up until_full till_full til_full fill_rate growth")),
-        hints=(*_FULL, *words("morning weekend monday")),
+        hints=(*_FULL, *words("morning weekend monday tomorrow")),
         keys=words("""
             grow growth last_till last_until last_til last_through last_the going_to_last gonna_last
             will_last how_fast how_quickly how_long how_soon how_many_days how_many_hours when_will
-            when_does when_do when_is rate trend forecast eta to_run_out before_we_run_out
+            when_does when_do when_is rate trend forecast eta to_run_out
+            before_we_run_out when_do_we_run_out
             gonna_run_out time_to_full survive make_it hold_out hold_until hold_till going_to_fill
-            gonna_fill will_fill filling_up fill_before climb creep runway projected
+            gonna_fill will_fill filling_up fill_before climb creep runway run_out_by
+            out_by disk_by space_by going_up rising increasing trending hit_100 reach_100
+            last_us full_by full_soon how_much_time projected
         """),
         slots=_WHERE,
     ),

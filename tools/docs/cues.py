@@ -3,7 +3,7 @@
 from tools.cues import CLAUSE, Intent, Shape, Weight, words
 
 _DOCUMENTS = (
-    r"(?:run ?books?|play ?books?|docs|documentation|documented|wiki|sop|handbook|"
+    r"(?:run ?books?|play ?books?|docs?|documentation|documented|wiki|sop|handbook|"
     r"written down|write-?up|how-?to guide)"
 )
 _RULES = r"(?:polic(?:y|ies)|procedures?|guidelines?|checklist|process (?:for|to)|steps (?:for|to))"
@@ -12,7 +12,8 @@ _ASKS = "|".join(
         rf".*(?<![\w/.-]){_DOCUMENTS}(?![\w/-]|\.\w)",
         rf"\W*(?:what|whats|where|which|is there|do we have|show|find|tell)\b.*\b{_RULES}\b",
         rf"(?:[\w-]+ ){{0,3}}{_RULES}(?:\W*$| (?:for|on|to)\b|(?<=for) |(?<=to) )",
-        r".*\bhow (?:(?:long |often )?(?:do|should|can|would) (?:i|we|you|one)|to) (?!look\W*$)\w",
+        r".*\bhow (?:(?:long |often )?(?:do|should|can|would) (?:i|we|you|one)|"
+        r"to) (?!(?:look|have|stand)\b)\w",
         r".*\b(?:how|what) (?:am i|are we) (?:supposed|meant) to\b",
         r".*\b(?:the (?:right|correct|proper|safe|approved|recommended) way|"
         r"instructions|a guide) (?:to|for|on)\b",

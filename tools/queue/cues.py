@@ -2,7 +2,7 @@
 
 from tools.cues import ID_SHAPES, WORD, Intent, Shape, Weight, id_after, words
 
-_CUES = words("queue job backlog retry enqueue worker rq celery sidekiq bullmq dramatiq sqs")
+_CUES = words("queue job jid backlog retry enqueue worker rq celery sidekiq bullmq dramatiq sqs")
 
 INTENTS = (
     Intent(
@@ -12,6 +12,7 @@ INTENTS = (
         hints=words("""
             stuck slow deep depth long many big size backed_up behind empty waiting pending
             alive status healthy ok drain process pile oldest running paused moving lag
+            consume pick_up processed catch_up clog jam length count
         """),
         slots={"name": "queue"},
     ),
@@ -19,8 +20,11 @@ INTENTS = (
         {"check": "failures"},
         "Group the queue's failed jobs by error.",
         cues=(*_CUES, *words("dlq dead_letter")),
-        keys=words("fail failure error exception dying dead_job dead_set dlq dead_letter"),
-        hints=words("crash keep"),
+        keys=words(
+            "fail failure error exception dying kill died blow_up bomb crashing "
+            "dead_job dead_set dlq dead_letter"
+        ),
+        hints=words("crash keep top common same reason why"),
         slots={"name": "queue"},
     ),
     Intent(
@@ -28,7 +32,7 @@ INTENTS = (
         "Search the queue for the job.",
         cues=(*_CUES, "next attempt", "next run", "try again", "last sync"),
         hints=words(
-            "where when find next retry attempt pending waiting schedule due run stuck fail"
+            "where when happen find next retry attempt pending waiting schedule due run stuck fail"
         ),
         slots={"name": "queue", "id": "id"},
         needs=("id",),
@@ -38,14 +42,23 @@ INTENTS = (
         "Read the memory and slow log of the queue's Redis.",
         cues=words("""
             broker maxmemory evict eviction slowlog slow_log blocked_client
-            redis_slow redis_is_slow redis_memory redis_full redis_is_full redis_latency
+            queue_redis queue's_redis redis_behind redis_for
         """),
-        hints=words("slow memory full key policy healthy ok"),
+        hints=words("slow memory mem ram usage full key policy healthy ok"),
+        slots={"name": "queue"},
+    ),
+    Intent(
+        {"check": "broker"},
+        "Read the memory and slow log of the queue's Redis.",
+        cues=words("redis valkey"),
+        hints=(*_CUES, "server"),
+        keys=words("memory mem ram slow sluggish full latency pressure struggle lag be_redis"),
+        cue_needed=True,
         slots={"name": "queue"},
     ),
 )
 SHAPES = (
-    id_after("job"),
+    id_after("(?:job|jid)"),
     Shape("id", rf"\b(?:did|was)\s+({WORD})\s+last\s+sync", Weight.LIKELY),
     Shape("queue", r"\bthe\s+([a-z][\w-]*)\s+queue\b", Weight.LIKELY),
     *ID_SHAPES,

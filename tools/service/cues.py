@@ -22,7 +22,8 @@ _HINTS = (
 )
 _LOGS = words("""
     log logging error exception traceback stack_trace stacktrace journal journalctl warning tail
-    stderr complaining_about
+    stderr fatal panic segfault timeouts throwing spewing spitting logged upstream
+    what_did_it_print what_did_it_say output_of log_lines complaining_about
 """)
 _WHERE = {"name": "service", "host": "host"}
 _TOP = words("""
@@ -37,6 +38,7 @@ INTENTS = (
         hints=_HINTS,
         slots=_WHERE,
         needs=("name",),
+        guesses="name",
     ),
     Intent(
         {"check": "overview"},
@@ -51,7 +53,7 @@ INTENTS = (
             systemd_units system_health host_health health_check host_overview sitrep once_over
             how_are_things this_box_ok
         """),
-        hints=(*_HINTS, *words("slow sluggish overview summary rundown sick happy")),
+        hints=(*_HINTS, *words("slow sluggish overview summary rundown sick alright happy")),
         slots={"host": "host"},
         about="host",
     ),
@@ -79,9 +81,18 @@ INTENTS = (
         cues=words("""
             cpu load iowait load_average loadavg top_process top_procs htop busiest_process hogging
             top_on runaway pegged pegging ps what's_running_on whats_running_on
+            loaded overloaded busiest process_list zombie d_state
         """),
-        hints=(*_TOP, *words("process high usage spike busy core burn spin")),
+        hints=words("process high usage spike busy core burn spin hog eat top most using"),
         slots=_WHERE,
+        guesses="name",
+    ),
+    Intent(
+        {"check": "processes"},
+        "Sample what the processes are doing.",
+        keys=words("top procs processes"),
+        slots={"host": "host"},
+        needs=("host",),
     ),
     Intent(
         {"check": "processes", "by": "memory"},
@@ -89,7 +100,9 @@ INTENTS = (
         cues=words("memory ram mem rss"),
         hints=words("process usage"),
         keys=_TOP,
+        cue_needed=True,
         slots=_WHERE,
+        guesses="name",
     ),
     Intent(
         {"check": "processes", "by": "files"},
@@ -100,18 +113,24 @@ INTENTS = (
         """),
         hints=words("limit leak socket open"),
         slots=_WHERE,
+        guesses="name",
     ),
     Intent(
         {"check": "processes"},
         "See who listens on the port.",
-        hints=words("port listen bound bind use hold has own open address grab sit process"),
+        hints=words(
+            "port listen listener bound bind use hold own open address grab sit squat occupy"
+        ),
         slots={"name": "port", "host": "host"},
         needs=("name",),
     ),
     Intent(
         {"check": "memory"},
         "Read memory, its limits and OOM kills.",
-        cues=words("memory ram mem swap oom ooms oomed oom'd oomkill oom_kill oom_killer exit_137"),
+        cues=words(
+            "memory ram mem swap oom ooms oomed oom'd oomkill oom_kill "
+            "oom_killer free_-m free_-h meminfo kernel_kill killed_by_the_kernel swapping exit_137"
+        ),
         hints=words("kill killer free available usage used pressure left limit"),
         slots={"host": "host"},
     ),
@@ -120,7 +139,8 @@ INTENTS = (
         "Probe the target.",
         cues=words("""
             cert certificate tls ssl https reach reachable unreachable connect connectivity talk_to
-            dns resolve ping probe curl connection_refused handshake
+            dns resolve ping probe curl connection_refused handshake not_secure padlock
+            get_through reach_out x509
         """),
         hints=words(
             "expire expiry expiration valid renew client fail left get_to hit from respond see"
@@ -132,7 +152,12 @@ INTENTS = (
         "List what started or stopped lately.",
         cues=words("""
             change reboot boot what_restarted got_restarted was_restarted anything_restart
-            what_started got_started anything_start recent_restarts recently_started uptime
+            what_started has_started what_booted anything_new_come come_up_on came_up_on
+            anything_new_start new_on anything_deployed newly_started started_recently
+            started_most started_lately services_were_started was_started were_started
+            were_restarted started_in_the started_today restarted_today
+            restarted_recently restarted_lately what_stopped anything_stop came_up_recently
+            got_started anything_start recent_restarts recently_started uptime
             recently_restarted been_restarted_on services_restart services_start what_came_up
             any_restarts what's_new_on what_happened_on
         """),
@@ -144,7 +169,7 @@ INTENTS = (
 _NAMES = r"(?<![\w/.@+'-])(?!\d)" + listed(WORD)
 _NOUN = r"(?:service|process|unit|daemon|timer)"
 _ENDS = (
-    r"(?=\W*$|\s*,|\s+(?:on|and|or|now|right|again|yet|at|in|here|there|today|since|"
+    r"(?=\W*$|\s+[a-z-]+\d|\s*,|\s+(?:on|and|or|now|right|again|yet|at|in|here|there|today|since|"
     r"across|\w+where)\b)"
 )
 _ADVERB = r"(?:(?:still|really|actually|even|back|currently|keeps?|not|is|are|seems?|looks?)\s+)*"
@@ -172,7 +197,12 @@ SHAPES = (
     Shape("port", r"(?:\bports?\s+:?|(?<!\S):)" + listed(r"\d{1,5}") + r"\b", Weight.SURE),
     Shape(
         "port",
-        r"\b(?:who|what|anything|something)\b.{0,30}?\b(?:has|got|using|holding|owns?|on|to)\s+(\d{2,5})\b(?![%:.-])",
+        r"\b(?:who|what|anything|something)\b.{0,30}?\b(?:has|got|using|holding|owns?|on|to|grabbed|took|taken)\s+(\d{2,5})\b(?![%:.-])",
+        Weight.LIKELY,
+    ),
+    Shape(
+        "port",
+        r"^(?=.*\b(?:listen|bind|bound|in use|grab|squat)).*?(?<![\w.:-])(\d{2,5})\b(?![%:.-])",
         Weight.LIKELY,
     ),
     Shape("since", rf"\b(?:last|past)\s+({_SPAN})\b", whole=True),

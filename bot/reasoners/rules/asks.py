@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, product
 
-from bot.reasoners.rules.reading import Mention
+from bot.reasoners.rules.reading import Mention, Reading
 from bot.trace import Call, Trace
 from tools.base import Spec
 from tools.cues import Intent
@@ -25,8 +25,8 @@ class Ask:
     strong: bool = False
     """A cue or a key is among them."""
     has_cue: bool = False
-    asked: bool = True
-    """It comes from a question, not from a remark beside one."""
+    reading: Reading | None = None
+    """The clause that it comes from, unless that is in an earlier question."""
 
     @property
     def mentions(self) -> list[Mention]:

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from bot.reasoners.rules import english
 from bot.reasoners.rules.asks import Ask
-from bot.reasoners.rules.reading import Reading, Vocabulary
+from bot.reasoners.rules.reading import Reading
 from bot.reasoners.rules.slots import Setting, fill
+from bot.reasoners.rules.vocabulary import Vocabulary
 from tools.base import Spec
-from tools.cues import ALL, CLAUSE, SCOPES, Weight
+from tools.cues import ALL, CLAUSE, SCOPES, Intent, Weight
 
 CUE, KEY, HINT, ENOUGH = 3, 2, 1, 3
 
@@ -19,7 +20,10 @@ def choose(
     reading: Reading, specs: Sequence[Spec], vocabulary: Vocabulary, setting: Setting
 ) -> list[Ask]:
     """Take the intent that explains most of the clause, then see what is left over."""
-    blank = [Ask(spec, i, {}, asked=reading.is_question) for spec in specs for i in spec.intents]
+    named = any(m.catalogued for m in reading.mentions)
+    if reading.is_elsewhere and not named and not reading.says(english.TRADE):
+        return []
+    blank = [Ask(spec, i, {}, reading=reading) for spec in specs for i in spec.intents]
     chosen: list[Ask] = []
     used = Tokens()
     while True:
@@ -42,7 +46,9 @@ def _score(ask: Ask, reading: Reading, setting: Setting, used: Tokens) -> Ask | 
         return {at for phrase in phrases for at in reading.find(phrase) if not at <= spent}
 
     cues, keys = Tokens().union(*find(intent.cues)), find(intent.keys)
-    if intent.keys and not keys:
+    if (intent.keys and not keys) or (
+        intent.cue_needed and not (cues or _asked_before(intent, setting))
+    ):
         return None
     strong = cues.union(*keys)
     hints = {at for at in find(intent.hints) if not at & strong}
@@ -55,14 +61,27 @@ def _score(ask: Ask, reading: Reading, setting: Setting, used: Tokens) -> Ask | 
             score += max(0.5 if m.at & used else m.weight for m in (first, *others))
     if setting.follows(ask):
         score += 0.75 if reading.refers_back else 0.25
+    elif not cues and not any(mention.at for mention in ask.mentions):
+        score -= HINT  # nothing here or before points at this tool
     # A tool that cannot look where the clause says is probably not the one meant.
-    places = [m for m in (*sure, *setting.nearby) if m.kind in SCOPES and not m.at & ask.used]
+    places = [
+        m
+        for m in (*sure, *(() if cues and len(strong) > 1 else setting.nearby))
+        if m.kind in SCOPES and not m.at & ask.used
+    ]
     kinds = set(intent.slots.values())
+    if reading.has_pronoun and setting.mentions:
+        places += [m for m in setting.mentions[0] if m.kind in SCOPES]
     if places and kinds & SCOPES and not kinds & {place.kind for place in places}:
         score -= KEY
     return replace(
         ask, score=score, cued=strong.union(*hints), strong=bool(strong), has_cue=bool(cues)
     )
+
+
+def _asked_before(intent: Intent, setting: Setting) -> bool:
+    """After "free memory?", "who is using it?" need not say memory again."""
+    return any(set(intent.cues) & set(earlier.intent.cues) for earlier in setting.previous)
 
 
 def _convinces(ask: Ask, reading: Reading, setting: Setting, used: Tokens) -> bool:

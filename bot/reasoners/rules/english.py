@@ -8,9 +8,11 @@ COMMON = frozenset(
     a about actually after again ago all almost already also although always am an and another any
     anybody anymore anyone anything anyway anywhere apparently are aren't around as asap at atm
     away back bad badly basically be because been before behind being below best better between
-    bit both btw but by came can can't cannot cant chance check checking cheers close come coming
+    bit bot opslens both btw but by came can can't cannot cant chance check checking
+    cheers close come coming
     confirm cool could couldn't count couple current currently day days definitely did didn't didnt
-    different do does doesn't doesnt doing don't done dont double during each earlier either else
+    different do does doesn't doesnt doing don't done dont double during each earlier
+    either end ended add else
     enough especially even evening ever every everyone everything exactly fair far few fine first
     folks for from fyi get gets getting give given gives go goes going gonna good got gotten great
     guess guy guys had half happy has hasn't have haven't having he heads hear heard hello help her
@@ -28,11 +30,14 @@ COMMON = frozenset(
     so some somebody somehow someone something somewhere soon sorry sort stay still strange stuff
     such suddenly super supposed sure take taken tell than thank thanks that that's thats the
     their them then there there's theres these they they're thing things think this those though
-    thought through thx till time times to today told tomorrow tonight too took total tried try
+    thought through thx till time times to today told tomorrow tonight overnight monday
+    tuesday wednesday thursday friday saturday sunday weekend lunch afternoon too took
+    total tried try
     trying two ty u ugh uh um under unless until up update upon ur urgent us usual usually very via
     vs wait want wanted wants was wasn't way we we'll we're we've week weird well went were weren't
     what what's whatever whats when when's where where's wheres whether which while who who's whole
-    whose why why's will with within without woke won't wonder wondering wont worried worry worse
+    whose why why's will with within without woke won't wonder wondering kindly dear sir
+    friend friends everybody team approve ahead wont worried worry worse
     would wouldn't written wrong wtf yeah yep yes yesterday yet yo you you're your
     """)
 )
@@ -54,6 +59,8 @@ TRADE = frozenset(
 PRONOUNS = frozenset(words("it it's its that them they those there this one ones"))
 AGAIN = frozenset(words("again now still recheck refresh update yet better change"))
 CLOSER = frozenset(words("dig drill zoom deeper down inside further"))
+TELLING = frozenset(words("is are was were has have says said keeps got i we alert at hit"))
+FILLERS = frozenset(words("and also but so ok okay hey hi yo um btw quick q then now sorry"))
 EVERY = frozenset(words("any all every anything everything other overall"))
 
 QUESTION_WORDS = words("""
@@ -71,7 +78,8 @@ CHANGE_VERBS = words("""
     upgrade downgrade install uninstall patch update change modify edit set reset enable disable
     create add insert move rename rotate renew reload fix repair restore failover fail_over promote
     drain detach attach deregister unmount umount remount launch spin run execute sudo refund mark
-    block unblock revoke grant get_rid_of nuke zap compress gzip archive vacuum push trigger force
+    block unblock revoke grant get_rid_of nuke zap compress gzip archive vacuum open_port
+    open_up_port close_port whitelist push trigger force
     silence mute snooze ack acknowledge suppress tear_down bring put take_down take_out chmod chown
     make_room make_space void swap_out replace
 """)
@@ -79,7 +87,9 @@ CHANGE_VERBS = words("""
 # After one of the verbs above, these show that it was a noun, or asked only for words.
 NOT_AN_OBJECT = words("""
     count counts time times status state history reason loop loops schedule limit rate me us on of
-    in for at is was are were has did failed fails failing happened stuck pending just went broke
+    in for at is was are were has did failed fails failing happened calls latency is_slow
+    takes died crashed finished
+    ran worked didn't seems stuck pending just went broke
     looks keeps policy procedure runbook process steps docs log events alert a_check a_quick_check
     a_health_check a_status_check checks
 """)
@@ -87,7 +97,9 @@ NOT_AN_OBJECT = words("""
 POLITE = words("""
     please pls plz kindly just now then also and so ok okay hey hi yo quickly maybe go_ahead_and
     go_and go can_you could_you would_you will_you can_u could_u can_we could_we can_someone
-    could_someone someone somebody would_you_mind do_you_mind mind let's lets i_need_you_to
+    could_someone someone somebody would_you_mind be_so_kind_to be_so_kind_as_to
+    is_it_possible_to is_it_possible_for_you_to would_it_be_possible_to possible_to ready_to
+    be_able_to do_you_mind mind let's lets i_need_you_to
     i_want_you_to i'd_like_you_to we_need_to i_need_to i_want_to need_to we_should you_should
     you_must you_can try_to try_and try time_to help_me if_so if_not if_yes are_you_able_to
     any_chance any_chance_of you_could do_me_a_favor do_me_a_favour be_a_dear feel_free_to thanks

@@ -6,16 +6,20 @@ from collections.abc import Sequence
 from bot.reasoners.rules import english
 from bot.reasoners.rules.asks import Ask, Slots, distinct
 from bot.reasoners.rules.reading import Mention, Reading
-from tools.cues import Weight
+from tools.cues import Name, Weight
 
 _WHAT_ABOUT = re.compile(
     r"(?:and|(?:and )?(?:what|how) about|same for)\s+(?:the\s+)?(\S+)", re.IGNORECASE
 )
 
 
-def repeat(reading: Reading, previous: Sequence[Ask], *, alone: bool) -> list[Ask]:
+def repeat(
+    reading: Reading, previous: Sequence[Ask], configured: Sequence[Name], *, alone: bool
+) -> list[Ask]:
     if not previous:
         return []
+    if other := _the_other(reading, previous[0], configured):
+        return [other]
     mentioned = frozenset[int]().union(*(m.at for m in reading.mentions))
     others = [token.word for index, token in enumerate(reading.tokens) if index not in mentioned]
     if not set(others) <= english.COMMON | english.AGAIN | english.CLOSER:
@@ -28,6 +32,22 @@ def repeat(reading: Reading, previous: Sequence[Ask], *, alone: bool) -> list[As
     return [
         a.with_slots(slots) for a, slots in filled if Ask(a.spec, a.intent, slots).used == mentioned
     ]
+
+
+def _the_other(reading: Reading, ask: Ask, configured: Sequence[Name]) -> Ask | None:
+    """ "And the other region?": the configured names of the last slot that are most like it."""
+    if not (reading.find("the other") and len(reading.tokens) <= 7):
+        return None
+    for slot, (last, *_) in reversed(ask.slots.items()):
+        names = {
+            n.value
+            for n in configured
+            if n.kind == last.kind and n.bare and n.weight == Weight.SURE
+        }
+        alike = {name for name in names if name[:3] == last.value[:3]} - {last.value}
+        if last.value in names and (others := alike or names - {last.value}):
+            return ask.with_slots({slot: [Mention(last.kind, name, 0) for name in sorted(others)]})
+    return None
 
 
 def _with_unknown_name(reading: Reading, ask: Ask) -> list[Ask]:

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 
 from bot.reasoners.base import Brief
 from bot.reasoners.rules import english
-from bot.reasoners.rules.asks import Ask, recall
+from bot.reasoners.rules.asks import Ask, distinct, recall
 from bot.reasoners.rules.choice import choose
 from bot.reasoners.rules.follow_ups import repeat
-from bot.reasoners.rules.reading import Mention, Reading, Vocabulary
+from bot.reasoners.rules.reading import Mention, Reading
 from bot.reasoners.rules.requests import asks_for_change
 from bot.reasoners.rules.slots import SEARCH, Setting
 from bot.reasoners.rules.text import clauses
+from bot.reasoners.rules.vocabulary import Vocabulary
 from bot.trace import Call
 from tools.base import Spec
 from tools.cues import CLAUSE, SCOPES, Weight
@@ -44,6 +45,11 @@ def make_plan(question: str, brief: Brief) -> Plan:
     asked = [clip(part, MAX_CLAUSE) for part in parts[:MAX_CLAUSES] if part not in plan.changes]
     readings = [reading for part in asked for reading in _split(part, specs, vocabulary)]
 
+    if len(readings) > 1 and not plan.changes and len(question) < MAX_CLAUSE:
+        whole = Reading(" ".join(question.split()), vocabulary)
+        if any(mention.made and len(mention.at) == len(whole.tokens) for mention in whole.mentions):
+            readings = [whole]  # such as a sum whose figures stand in several clauses
+
     earlier = [asks for trace in reversed(brief.history) if (asks := recall(trace, specs))]
     previous = earlier[0] if earlier else []
     said = [_mentions(asks) for asks in earlier]
@@ -51,7 +57,7 @@ def make_plan(question: str, brief: Brief) -> Plan:
     chosen: list[Ask] = []
     for reading in readings:
         setting = Setting(said, previous, _nearby(reading, readings), topic)
-        asks = repeat(reading, previous, alone=len(parts) == 1)
+        asks = repeat(reading, previous, vocabulary.configured, alone=len(parts) == 1)
         asks = asks or choose(reading, specs, vocabulary, setting)
         if not asks and reading.is_question and reading.unknown(reading.recognised):
             plan.unanswered.append(clip(reading.typed, 120))
@@ -61,11 +67,11 @@ def make_plan(question: str, brief: Brief) -> Plan:
         if asks or reading.mentions:
             said = [_mentions(asks) + places if asks else reading.mentions, *said]
         topic = reading.typed
-    if (
-        not chosen
-        and not plan.changes
-        and any(r.says(english.TRADE) and r.is_question for r in readings)
-    ):
+    if not chosen and not plan.changes:
+        # Its gap stays in `unanswered`: a look at what it names may not be what was asked.
+        chosen = _about(readings, specs)
+    about_operations = any(r.says(english.TRADE) and r.is_question for r in readings)
+    if not chosen and not plan.changes and about_operations:
         chosen = _last_resort(question, specs)
         plan.is_guess = bool(chosen)
         plan.unanswered = [] if chosen else plan.unanswered
@@ -94,6 +100,18 @@ def _split(clause: str, specs: Sequence[Spec], vocabulary: Vocabulary) -> list[R
         if not in_a_list and stands_alone(left) and stands_alone(right):
             return [Reading(left, vocabulary), *_split(right, specs, vocabulary)]
     return [Reading(clause, vocabulary)]
+
+
+def _about(readings: Sequence[Reading], specs: Sequence[Spec]) -> list[Ask]:
+    """The general look at a host or the like, when its name is all that was understood."""
+    named = [m for reading in readings for m in reading.mentions if m.weight == Weight.SURE]
+    return [
+        Ask(spec, intent, {slot: found})
+        for spec in specs
+        for intent in spec.intents
+        for slot, kind in intent.slots.items()
+        if kind == intent.about and (found := distinct([m for m in named if m.kind == kind]))
+    ]
 
 
 def _last_resort(question: str, specs: Sequence[Spec]) -> list[Ask]:
@@ -127,21 +145,27 @@ def _mentions(asks: list[Ask]) -> list[Mention]:
 
 
 def _is_spare(ask: Ask, asks: Sequence[Ask]) -> bool:
-    """A bare name that another ask took up only set the scene: "web-2 paged. Is it full?" """
-    values = {mention.value for mention in ask.mentions}
-    subjects = {m.value for m in ask.mentions if m.kind not in SCOPES} or values
-    for other in asks:
-        theirs = {mention.value for mention in other.mentions}
-        if other.intent is ask.intent and values < theirs and set(ask.slots) < set(other.slots):
-            return True
-        if other.cued and not ask.cued and subjects & theirs:
-            return True
-        if (
-            other.asked
-            and not ask.asked
-            and other.spec is ask.spec
-            and other.strong
-            and values <= theirs
-        ):
-            return True
-    return False
+    """Whether it only sets the scene for another: "web-2 paged me. Is its disk full?"."""
+    return any(_gives_way(ask, other) for other in asks if other is not ask)
+
+
+def _gives_way(ask: Ask, other: Ask) -> bool:
+    if ask.reading is None or other.reading is None:
+        return False
+    values, theirs = ({mention.value for mention in each.mentions} for each in (ask, other))
+    if other.intent is ask.intent and set(ask.slots) < set(other.slots) and values <= theirs:
+        return True
+    apart = other.reading is not ask.reading
+    if apart and ask.reading.is_question:
+        return False
+    subjects = {m.value for m in ask.mentions if m.kind not in SCOPES}
+    if other.cued and not ask.cued and (subjects or values) & theirs:
+        return True
+    if not (apart and other.strong) or other.reading.is_remark:
+        return False
+    stated = [mention for mention in ask.mentions if mention.at]
+    if not ask.reading.is_remark:
+        return not (ask.strong or stated)
+    if ask.strong:  # the tool's general check, beside a sharper one
+        return ask.intent is ask.spec.intents[0] and other.spec is ask.spec and values <= theirs
+    return not any(m.catalogued and m.value in subjects - theirs for m in stated)

@@ -26,20 +26,24 @@ _REQUEST = re.compile(
     "|".join(
         (
             rf"^\W*{_POLITE}*(?:systemctl\s+)?{any_of(english.CHANGE_VERBS)}{_NO_NOUN}\s*[^\s?]",
-            rf"^\W*{_POLITE}+(?:{any_of(english.CHANGE_VERBS)}\W*$|take\b.*\b(?:out of|offline))",
-            rf"\b(?:mind|chance of|try|how about)\s+{_DOING}",
+            rf"^\W*{_POLITE}+(?:{any_of(english.CHANGE_VERBS)}\W*$|"
+            r"take\b.*\b(?:out of|offline)|take care\b|sort (?:it|that|this) out|deal with)",
+            rf"\b(?:mind|chance of|try|how about)\s+(?:{_DOING}|freeing|getting rid|taking)",
             r"\b(?:can|could|would|will) (?:you|u|someone) (?:please |pls |just "
             rf")*{any_of(_VERBS)}{_NO_NOUN}",
             r"\b(?:can|could|please|pls) (?:you |we |i )?(?:get|"
             rf"have)\b.{{1,60}}\b(?:{_DONE}|back up\b)",
             r"^(?!\W*(?:is|are|does|do|why|when|what|which|how|should|"
-            r"will)\b).*\b(?:needs?|could use|"
+            r"will)\b).*\b(?:needs?|could (?:really )?use|"
             rf"could do with|want|i'd like)\s+(?:(?:an? |a good ){_REMEDY}|to be "
             rf"{_DONE}|{_DOING}\W*$|"
             rf"(?:\S+ ){{1,4}}(?:{_DONE}|gone\b))",
             rf"\bgive\b.{{1,60}}\b(?:an? (?:\w+ )?{_REMEDY}|more (?:memory|ram|disk|space|cpu))",
             r"\b(?:would|it'd|that'd) (?:be (?:great|nice|good|lovely)|help) "
             r"(?:if|to)\b(?!.*\b(?:know|see|check|tell|look))",
+            r"\b(?:can|could) (?:we|i) (?:get|have) (?:another|more|an extra|a bigger|\d+ more)\b",
+            rf"\bif (?:you|u|someone) (?:could |can |would |just )*(?:{_DONE}|"
+            rf"{any_of(_VERBS)}{_NO_NOUN})",
             r"\bmake\b.{1,60}\b(?:go away|stop|bigger|larger|smaller)\b",
         )
     ),

@@ -1,11 +1,13 @@
 """Filling an intent's arguments: from the clause, or from what was said around it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.reasoners.rules import english
 from bot.reasoners.rules.asks import Ask, Slots, distinct
-from bot.reasoners.rules.reading import Mention, Reading, Vocabulary
+from bot.reasoners.rules.reading import Mention, Reading
+from bot.reasoners.rules.vocabulary import Vocabulary
 from tools.cues import CLAUSE, SCOPES, Weight
 from tools.phrases import clip
 
@@ -38,7 +40,9 @@ def fill(
         found = _stated(kind, ask.with_slots(slots), reading, used, needed=slot in needs)
         if kind == CLAUSE:
             found = [_search(reading, setting, found)] if found or slot not in needs else []
-        elif not found:
+        elif not found and slot == ask.intent.guesses:
+            found = _stranger(kind, ask, reading)
+        if not found and kind != CLAUSE:
             found = _implied(kind, ask, reading, setting, needed=slot in needs)
         if not found and slot in needs[:-1]:
             # "Where is A1?" names no lookup: try those that there are.
@@ -67,6 +71,25 @@ def _stated(
         found = fresh or [mention for mention in found if needed or mention.weight > Weight.LOOSE]
     surest = min(max((mention.weight for mention in found), default=0), Weight.LIKELY)
     return [mention for mention in found if mention.weight >= surest or mention.catalogued]
+
+
+def _stranger(kind: str, ask: Ask, reading: Reading) -> list[Mention]:
+    """The one unknown word, if it comes first or after "is", and a cue or hint agrees."""
+    placed = {index for m in reading.mentions if m.weight > Weight.LOOSE for index in m.at}
+    strange = reading.unknown(placed)
+    if len(strange) != 1 or not any(map(reading.find, (*ask.intent.cues, *ask.intent.hints))):
+        return []
+    index = reading.tokens.index(strange[0])
+    before = reading.tokens[index - 1].word if index else "is"
+    if before not in {"is", "does", "did", "has", "of", "by"} or re.search(
+        r"(?:ing|ed|ly)$", strange[0].word
+    ):
+        return []
+    return [
+        Mention(
+            kind, reading.text[strange[0].start : strange[0].end], Weight.LIKELY, frozenset({index})
+        )
+    ]
 
 
 def _implied(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from itertools import count
 
 from bot.reasoners.rules import english
@@ -50,11 +50,12 @@ def clauses(question: str) -> list[str]:
     return [part.strip(" ,") for part in _BREAK.split(text) if _TOKEN.search(part)]
 
 
-def tokens(text: str) -> list[Token]:
-    return [
+@lru_cache(maxsize=8192)
+def tokens(text: str) -> tuple[Token, ...]:
+    return tuple(
         Token(word := match[0].lower(), stem(word), match.start(), match.end())
         for match in _TOKEN.finditer(text)
-    ]
+    )
 
 
 def stem(word: str) -> str:
@@ -67,29 +68,31 @@ def stem(word: str) -> str:
     return re.sub(r"y$", "i", re.sub(r"(?<=.)([^aeiou])\1$", r"\1", word))
 
 
-@cache
+@lru_cache(maxsize=8192)
 def stems(phrase: str) -> tuple[str, ...]:
     return tuple(token.stem for token in tokens(phrase))
 
 
 def respell(word: str, vocabulary: Collection[str]) -> str | None:
     """The known word that this is a slip for. Words with digits are names, and are left alone."""
-    if len(word) < 4 or not word.isalpha() or word in english.COMMON or word in english.TRADE:
+    if len(word) < 3 or not word.isalpha() or word in english.COMMON or word in english.TRADE:
         return None
-    near = [known for known in vocabulary if known[0] == word[0] and len(known) > 3]
-    for typed, ending in dict.fromkeys([(word, ""), (word.removesuffix("s"), "s")]):
-        for known in near:
-            if known != typed and _one_slip(typed, known):
-                return known + ending
-    return None
+    near = [known for known in vocabulary if known[0] == word[0] and len(known) > 2]
+    forms = [*near, *(f"{known}s" for known in near if not known.endswith("s"))]
+    forms += [known.removesuffix("e") + ending for known in near for ending in ("ing", "ed")]
+    if word in forms:
+        return None
+    return next((form for form in forms if len(form) > 3 and is_slip(word, form)), None)
 
 
-def _one_slip(typed: str, known: str) -> bool:
+def is_slip(typed: str, known: str) -> bool:
     """A letter dropped, doubled or swapped. In a long word, also one added or mistaken."""
+    if typed == known or abs(len(typed) - len(known)) > 1:
+        return False
     same = next(i for i in count() if typed[i : i + 1] != known[i : i + 1])
     rest, wanted = typed[same:], known[same:]
-    dropped = rest == wanted[1:] and len(known) > 4
-    added = rest[1:] == wanted and (len(known) > 5 or rest[:1] == typed[same - 1])
+    dropped = rest == wanted[1:] and (len(known) > 4 or wanted == known[same - 1])
+    added = rest[1:] == wanted and (len(known) > 6 or rest[:1] == typed[same - 1])
     swapped = rest[:2] == wanted[1::-1] and rest[2:] == wanted[2:]
     return dropped or added or swapped or (rest[1:] == wanted[1:] and len(known) > 6)
 

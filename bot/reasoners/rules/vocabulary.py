@@ -1,0 +1,52 @@
+"""Everything that the tools on offer can be asked with, and mending slips in it."""
+
+import re
+from collections.abc import Sequence
+
+from bot.reasoners.rules import english
+from bot.reasoners.rules.text import is_slip, respell, stem, stems, tokens
+from tools.base import Spec
+from tools.cues import Name
+
+_WORD = re.compile(r"(?<![\w/.@'\"`-])([a-zA-Z]{3,30})(-?\d{1,3})?(?![\w/@'-]|\.\w)")
+
+
+def spellings(name: Name) -> tuple[str, ...]:
+    return (name.value, *name.aliases) if name.bare else name.aliases
+
+
+class Vocabulary:
+    def __init__(self, specs: Sequence[Spec], discovered: Sequence[Name]) -> None:
+        self.configured = [name for spec in specs for name in spec.names]
+        self.shapes = list(dict.fromkeys(shape for spec in specs for shape in spec.shapes))
+        cues = {w for spec in specs for i in spec.intents for w in (*i.cues, *i.hints, *i.keys)}
+        self._cue_stems = {stems(cue)[0] for cue in cues if len(stems(cue)) == 1}
+        # Some process is always called "time" or "watch".
+        unusual = [name for name in discovered if not all(map(self.is_plain, spellings(name)))]
+        self.names = self.configured + unusual
+        phrases = cues | {phrase for name in self.configured for phrase in spellings(name)}
+        self._words = sorted({token.word for phrase in phrases for token in tokens(phrase)})
+        self._own = [name.value.lower() for name in self.configured if name.bare]
+        every = phrases | {phrase for name in unusual for phrase in spellings(name)}
+        self._known = {each for phrase in every for each in stems(phrase)}
+
+    def is_plain(self, word: str) -> bool:
+        """Whether it is ordinary English or a cue, and so not a name."""
+        word = word.lower()
+        if "-" in word:  # once-over, follow-up
+            return all(part in english.COMMON for part in word.split("-"))
+        return word in english.COMMON or word in english.TRADE or stem(word) in self._cue_stems
+
+    def corrected(self, clause: str) -> str:
+        """Cue words and configured names only. Paths and ids stay as typed."""
+        return _WORD.sub(self._mend, clause)
+
+    def _mend(self, match: re.Match[str]) -> str:
+        word, number = match[1].lower(), match[2] or ""
+        if stem(word) in self._known or self.is_plain(word) or match[1].isupper():
+            return match[0]
+        if number:  # the number is never changed: that would be another machine
+            stems_of = {own.removesuffix(number): own for own in self._own if own.endswith(number)}
+            return next((own for known, own in stems_of.items() if is_slip(word, known)), match[0])
+        short_for = (own for own in self._own if own.isalpha() and own.startswith(word))
+        return respell(word, self._words) or next(short_for, match[0])
