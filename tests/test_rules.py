@@ -142,7 +142,7 @@ def test_an_unconfigured_source_is_not_answered_by_another_tool():
 def test_a_part_that_no_tool_suits_is_kept():
     made = plan("is any disk full, and is the museum open on Monday?")
     assert list(map(str, made.calls)) == ["disk usage"]
-    assert made.unanswered == ["is the museum open on Monday"]
+    assert made.unanswered == ['"is the museum open on Monday"']
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Decide, act, observe, until there is an answer."""
 
+import asyncio
 from collections.abc import Callable, Mapping, Sequence
 
 from bot.agent import replies
@@ -9,6 +10,7 @@ from bot.agent.gate import Gate, Memory
 from bot.agent.redaction import Redactor
 from bot.agent.supervisor import Supervisor
 from bot.reasoners.base import Brief, Reasoner
+from bot.reasoners.rules import Rules
 from bot.trace import QUESTION_LIMIT, Outcome, Question, Trace
 from config.settings import Settings
 from tools.base import Tool
@@ -68,8 +70,10 @@ class Agent:
         )
         shared = question.slack is not None
         gate = Gate(self._tools, permitted, self._redactor, self._settings.zone, memory, shared)
+        # On a thread: planning a long question would hold up every other.
+        rules = await asyncio.to_thread(Rules, question.text, brief)
         model = self._model(brief) if self._model else None
-        return await investigate(Supervisor(question, brief, gate, allowance, model))
+        return await investigate(Supervisor(question, brief, gate, allowance, rules, model))
 
     def _permitted(self, question: Question) -> Mapping[str, Tool] | None:
         """The tools that this question may use; None where OpsLens may not answer at all."""

@@ -23,12 +23,13 @@ class Supervisor:
         brief: Brief,
         gate: Gate,
         allowance: Allowance,
+        rules: Rules,
         model: Reasoner | None,
     ) -> None:
         self._brief = brief
         self._gate = gate
         self._allowance = allowance
-        self._rules = Rules(question.text, brief)
+        self._rules = rules
         # A request for a change never reaches a model, which might claim to have made it.
         self._model = None if self._rules.plan.changes else model
         self._unmade: Sequence[Call] = ()

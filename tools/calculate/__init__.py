@@ -69,6 +69,15 @@ SHAPES += tuple(
     Shape("expression", pattern, Weight.SURE, whole=True, template=template)
     for pattern, template in (
         (
+            rf"^(?=.*(?:percent|pct))[^\d]*{_AMOUNT}(?: [a-z]+)? out of {_AMOUNT}[^\d]*$",
+            r"\1 as a percent of \2",
+        ),
+        (
+            rf"^(?=.*(?:percent|pct|%))[^\d]*{_AMOUNT} to {_AMOUNT}[^\d]*$",
+            r"(\2 - \1) as a percent of \1",
+        ),
+        (rf"^[^\d]*{_RATE}[^\d]{{0,20}} (?:per|an?) ({_UNIT})\W*$", r"\1 per \2 * 1 \3"),
+        (
             rf"^(?=.*(?:down|budget))[^\d]*(9\d(?:\.\d+)?) ?%[^\d]{{1,60}}?{_AMOUNT}[^\d]*$",
             r"(100% - \1%) * \2",
         ),

@@ -11,7 +11,7 @@ _DISK = words("""
     diskspace free_space no_space of_space space_left much_space low_on_space enough_space
     space_usage space_used space_on space_in up_space all_the_space the_space_on space_go space_free
     space_ok space_never space_didn't space_not space_back space_hasn't space_still
-    much_room room_left
+    much_room room_left room_on
 """)
 _FULL = words("full fill usage used use free space room capacity drive volume headroom")
 _WHERE = {"path": "path", "host": "host"}
@@ -28,9 +28,9 @@ INTENTS = (
         {"check": "largest"},
         "Find what takes the space.",
         cues=(*_DISK, *words("du ncdu")),
-        hints=(*_FULL, *words("file directory directories dir folder subdir size")),
+        hints=(*_FULL, *words("file log directory directories dir folder subdir size")),
         keys=words("""
-            eat ate hog largest biggest bigger fattest heaviest heavy which_folder
+            eat ate hog largest biggest fattest heaviest heavy which_folder
             which_dir which_director which_directories which_files responsible occupy
             uses_most using_most using_the_most taking_up take_up taking took_up
             using_up what's_using what_is_using whats_using what's_filling what_is_filling
@@ -56,7 +56,8 @@ INTENTS = (
         keys=words("""
             delete removed rm rm'd rmed budge unlink lsof cleared cleaned held_open disagree
             don't_agree don't_match doesn't_match mismatch add_up du_says du_shows du_only vs_du
-            vs_df phantom usage_didn't didn't_drop didn't_go_down not_drop hanging_on
+            vs_df phantom space_back i_rm'd no_space_back usage_didn't didn't_drop
+            didn't_go_down not_drop hanging_on
             holding_on old_files rotated still_holding reclaim the_rest ghost truncated
             come_back came_back holding still_held
             still_open not_freed
@@ -74,7 +75,9 @@ INTENTS = (
             when_does when_do when_is rate trend forecast eta to_run_out
             before_we_run_out when_do_we_run_out
             gonna_run_out time_to_full survive make_it hold_out hold_until hold_till going_to_fill
-            gonna_fill will_fill filling_up fill_before climb creep runway run_out_by
+            gonna_fill will_fill filling_up fill_before climb creep runway getting_worse
+            getting_bigger getting_fuller time_until time_till time_left putting_on
+            per_day a_day per_hour an_hour wait_till wait_until will_it_fill fill_first run_out_by
             out_by disk_by space_by going_up rising increasing trending hit_100 reach_100
             last_us full_by full_soon how_much_time projected
         """),

@@ -3,7 +3,7 @@
 from tools.cues import CLAUSE, Intent, Shape, Weight, words
 
 _DOCUMENTS = (
-    r"(?:run ?books?|play ?books?|docs?|documentation|documented|wiki|sop|handbook|"
+    r"(?:run ?books?|play ?books?|docs?|documentation|documented|wiki|sop|handbook|troubleshooting|"
     r"written down|write-?up|how-?to guide)"
 )
 _RULES = r"(?:polic(?:y|ies)|procedures?|guidelines?|checklist|process (?:for|to)|steps (?:for|to))"

@@ -52,7 +52,10 @@ INTENTS = (
         "Read the memory and slow log of the queue's Redis.",
         cues=words("redis valkey"),
         hints=(*_CUES, "server"),
-        keys=words("memory mem ram slow sluggish full latency pressure struggle lag be_redis"),
+        keys=words(
+            "memory mem ram slow sluggish full latency pressure struggle lag "
+            "be_redis ok okay healthy fine"
+        ),
         cue_needed=True,
         slots={"name": "queue"},
     ),

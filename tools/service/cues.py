@@ -22,7 +22,7 @@ _HINTS = (
 )
 _LOGS = words("""
     log logging error exception traceback stack_trace stacktrace journal journalctl warning tail
-    stderr fatal panic segfault timeouts throwing spewing spitting logged upstream
+    stderr print fatal panic segfault timeouts throwing spewing spitting logged upstream
     what_did_it_print what_did_it_say output_of log_lines complaining_about
 """)
 _WHERE = {"name": "service", "host": "host"}
@@ -50,10 +50,16 @@ INTENTS = (
             everything_healthy everything_fine everything_alright all_good failed_units
             failed_services units_failed services_failed any_services all_services which_services
             the_services services_up services_ok services_healthy services_running services_down
-            systemd_units system_health host_health health_check host_overview sitrep once_over
+            systemd_units system_health host_health health_check host_overview sitrep
+            the_machine_you're hosts_unhappy hosts_ok hosts_healthy any_host_down
+            overall_state overall_health overall_status
+            the_machine_you the_box_you once_over
             how_are_things this_box_ok
         """),
-        hints=(*_HINTS, *words("slow sluggish overview summary rundown sick alright happy")),
+        hints=(
+            *_HINTS,
+            *words("slow sluggish overview summary rundown sick alright unhappy happy"),
+        ),
         slots={"host": "host"},
         about="host",
     ),
@@ -129,7 +135,8 @@ INTENTS = (
         "Read memory, its limits and OOM kills.",
         cues=words(
             "memory ram mem swap oom ooms oomed oom'd oomkill oom_kill "
-            "oom_killer free_-m free_-h meminfo kernel_kill killed_by_the_kernel swapping exit_137"
+            "oom_killer free_-m free_-h meminfo kernel_kill has_the_kernel "
+            "did_the_kernel killed_by_the_kernel swapping exit_137"
         ),
         hints=words("kill killer free available usage used pressure left limit"),
         slots={"host": "host"},
@@ -153,7 +160,8 @@ INTENTS = (
         cues=words("""
             change reboot boot what_restarted got_restarted was_restarted anything_restart
             what_started has_started what_booted anything_new_come come_up_on came_up_on
-            anything_new_start new_on anything_deployed newly_started started_recently
+            anything_new_start new_on anything_deployed newly_started recent_starts
+            newly_launched freshly_started just_started recently_launched started_recently
             started_most started_lately services_were_started was_started were_started
             were_restarted started_in_the started_today restarted_today
             restarted_recently restarted_lately what_stopped anything_stop came_up_recently

@@ -29,7 +29,7 @@ class Rules:
         ]
 
     def answer(self, trace: Trace) -> Answer:
-        gaps = tuple(f'"{part}": no tool here answers that' for part in self.plan.unanswered)
+        gaps = tuple(f"{part}: I know of no tool for that" for part in self.plan.unanswered)
         in_vain = all(step.observation.status == "not_found" for step in trace.steps)
         if not trace.steps or (self.plan.is_guess and in_vain):
             return Answer(text="", declined="no_tool")

@@ -33,7 +33,9 @@ def choose(
         if not asks:
             return chosen
         chosen.append(max(asks, key=lambda ask: ask.score))
-        used |= chosen[-1].used
+        # Its own words are spent too: in "workers on the queue", no service is meant.
+        own = (*chosen[-1].intent.cues, *chosen[-1].intent.hints)
+        used = used.union(chosen[-1].used, *(at for word in own for at in reading.find(word)))
 
 
 def _score(ask: Ask, reading: Reading, setting: Setting, used: Tokens) -> Ask | None:
@@ -95,17 +97,26 @@ def _convinces(ask: Ask, reading: Reading, setting: Setting, used: Tokens) -> bo
     follows = setting.follows(ask)
     if ask.intent.continues and not (named or follows):
         return False
+    if ask.intent.keys and not (ask.has_cue or ask.mentions or follows or len(ask.cued) > 1):
+        return False
     if any(mention.kind == CLAUSE for mention in subjects):
         return ask.score >= ENOUGH  # a search is made of unknown words
 
     # A name shows that the subject is ours. A lone cue among strange words does not.
     strangers = len(reading.unknown(ask.used | used | reading.recognised))
-    likely = any(mention.at and mention.weight > Weight.LOOSE for mention in ask.mentions)
+    guessed = {ask.intent.slots.get(ask.intent.guesses)}
+    likely = any(m.at and m.weight > Weight.LOOSE and m.kind not in guessed for m in ask.mentions)
     anchored = bool(likely or reading.recognised or setting.nearby)
     if anchored and (ask.strong or not recalled):
         tolerated = ask.score + 1
     else:
         tolerated = 1 + (ask.score > CUE + HINT) + reading.says(english.TRADE)
+    if (
+        not ask.cued
+        and len(named) == 1
+        and not any(m.kind in SCOPES and m.at for m in ask.mentions)
+    ):
+        tolerated = 1 + 2 * reading.says(english.TRADE)  # a name alone may be an everyday word
 
     pointed = any(m.weight > Weight.LOOSE and (ask.cued or m.kind not in SCOPES) for m in named)
     if ask.score >= ENOUGH and (ask.strong or pointed) and strangers <= tolerated:

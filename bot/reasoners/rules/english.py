@@ -30,7 +30,8 @@ COMMON = frozenset(
     so some somebody somehow someone something somewhere soon sorry sort stay still strange stuff
     such suddenly super supposed sure take taken tell than thank thanks that that's thats the
     their them then there there's theres these they they're thing things think this those though
-    thought through thx till time times to today told tomorrow tonight overnight monday
+    thought through thx till time times to today told tomorrow tonight overnight gone
+    overall general blew fell monday
     tuesday wednesday thursday friday saturday sunday weekend lunch afternoon too took
     total tried try
     trying two ty u ugh uh um under unless until up update upon ur urgent us usual usually very via
@@ -52,12 +53,12 @@ TRADE = frozenset(
     nightly node nodes oncall outage page paged pager pagerduty pages problem problems prod
     production release request requests rollout server servers sev site spike spiked spiking
     staging support system systems ticket timeout timeouts timing traffic upload uploads user users
-    write writes
+    write writes logrotate rotation
     """)
 )
 
 PRONOUNS = frozenset(words("it it's its that them they those there this one ones"))
-AGAIN = frozenset(words("again now still recheck refresh update yet better change"))
+AGAIN = frozenset(words("again now still recheck refresh why update yet better change"))
 CLOSER = frozenset(words("dig drill zoom deeper down inside further"))
 TELLING = frozenset(words("is are was were has have says said keeps got i we alert at hit"))
 FILLERS = frozenset(words("and also but so ok okay hey hi yo um btw quick q then now sorry"))
@@ -87,7 +88,7 @@ CHANGE_VERBS = words("""
 # After one of the verbs above, these show that it was a noun, or asked only for words.
 NOT_AN_OBJECT = words("""
     count counts time times status state history reason loop loops schedule limit rate me us on of
-    in for at is was are were has did failed fails failing happened calls latency is_slow
+    in for at says said is was are were has did failed fails failing happened calls latency is_slow
     takes died crashed finished
     ran worked didn't seems stuck pending just went broke
     looks keeps policy procedure runbook process steps docs log events alert a_check a_quick_check
@@ -97,7 +98,8 @@ NOT_AN_OBJECT = words("""
 POLITE = words("""
     please pls plz kindly just now then also and so ok okay hey hi yo quickly maybe go_ahead_and
     go_and go can_you could_you would_you will_you can_u could_u can_we could_we can_someone
-    could_someone someone somebody would_you_mind be_so_kind_to be_so_kind_as_to
+    could_someone someone_needs_to somebody_needs_to someone_should someone somebody
+    would_you_mind be_so_kind_to be_so_kind_as_to
     is_it_possible_to is_it_possible_for_you_to would_it_be_possible_to possible_to ready_to
     be_able_to do_you_mind mind let's lets i_need_you_to
     i_want_you_to i'd_like_you_to we_need_to i_need_to i_want_to need_to we_should you_should

@@ -29,6 +29,8 @@ def repeat(
     if reading.says(english.QUESTION_WORDS) and not reading.refers_back:
         return []
     filled = [(ask, _slots(ask, reading)) for ask in previous]
+    if len(mentioned) == 1 and not any(slots for _, slots in filled):
+        return _with_unknown_name(reading, previous[0])  # "and 8443", after a port
     return [
         a.with_slots(slots) for a, slots in filled if Ask(a.spec, a.intent, slots).used == mentioned
     ]
@@ -36,7 +38,7 @@ def repeat(
 
 def _the_other(reading: Reading, ask: Ask, configured: Sequence[Name]) -> Ask | None:
     """ "And the other region?": the configured names of the last slot that are most like it."""
-    if not (reading.find("the other") and len(reading.tokens) <= 7):
+    if not (reading.find("other") and len(reading.tokens) <= 7):
         return None
     for slot, (last, *_) in reversed(ask.slots.items()):
         names = {
@@ -53,7 +55,7 @@ def _the_other(reading: Reading, ask: Ask, configured: Sequence[Name]) -> Ask | 
 def _with_unknown_name(reading: Reading, ask: Ask) -> list[Ask]:
     match = _WHAT_ABOUT.fullmatch(reading.text)
     slots = [*ask.intent.needs[-1:], *ask.slots]
-    if not (match and slots and reading.unknown()):
+    if not (match and slots and (reading.unknown() or match[1].isdecimal())):
         return []
     return [
         ask.with_slots({slots[0]: [Mention(ask.intent.slots[slots[0]], match[1], Weight.LOOSE)]})

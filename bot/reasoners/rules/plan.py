@@ -1,6 +1,5 @@
 """From a question to its first calls."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -9,21 +8,19 @@ from bot.reasoners.rules import english
 from bot.reasoners.rules.asks import Ask, distinct, recall
 from bot.reasoners.rules.choice import choose
 from bot.reasoners.rules.follow_ups import repeat
+from bot.reasoners.rules.parts import read
 from bot.reasoners.rules.reading import Mention, Reading
 from bot.reasoners.rules.requests import asks_for_change
 from bot.reasoners.rules.slots import SEARCH, Setting
 from bot.reasoners.rules.text import clauses
 from bot.reasoners.rules.vocabulary import Vocabulary
-from bot.trace import Call
+from bot.trace import Call, Trace
 from tools.base import Spec
 from tools.cues import CLAUSE, SCOPES, Weight
 from tools.phrases import clip
 
-MAX_CLAUSES = 40
-MAX_CLAUSE = 500
+MAX_CLAUSES = 16
 MAX_CALLS = 50
-
-_JOINT = re.compile(r",? (?:and|plus|also|&|\+) |, ")
 
 
 @dataclass
@@ -42,64 +39,51 @@ def make_plan(question: str, brief: Brief) -> Plan:
     vocabulary = Vocabulary(specs, brief.discovered)
     parts = clauses(question)
     plan = Plan(changes=[part for part in parts if asks_for_change(part)])
-    asked = [clip(part, MAX_CLAUSE) for part in parts[:MAX_CLAUSES] if part not in plan.changes]
-    readings = [reading for part in asked for reading in _split(part, specs, vocabulary)]
-
-    if len(readings) > 1 and not plan.changes and len(question) < MAX_CLAUSE:
-        whole = Reading(" ".join(question.split()), vocabulary)
-        if any(mention.made and len(mention.at) == len(whole.tokens) for mention in whole.mentions):
-            readings = [whole]  # such as a sum whose figures stand in several clauses
-
-    earlier = [asks for trace in reversed(brief.history) if (asks := recall(trace, specs))]
-    previous = earlier[0] if earlier else []
-    said = [_mentions(asks) for asks in earlier]
-    topic = brief.history[-1].question.text if brief.history else ""
-    chosen: list[Ask] = []
-    for reading in readings:
-        setting = Setting(said, previous, _nearby(reading, readings), topic)
-        asks = repeat(reading, previous, vocabulary.configured, alone=len(parts) == 1)
-        asks = asks or choose(reading, specs, vocabulary, setting)
-        if not asks and reading.is_question and reading.unknown(reading.recognised):
-            plan.unanswered.append(clip(reading.typed, 120))
-        chosen += asks
-        previous = asks or previous
-        places = [mention for mention in reading.mentions if mention.kind in SCOPES]
-        if asks or reading.mentions:
-            said = [_mentions(asks) + places if asks else reading.mentions, *said]
-        topic = reading.typed
+    asked = [part for part in parts if part not in plan.changes]
+    if len(asked) > MAX_CLAUSES:
+        # In a long paste, the question comes first or last.
+        plan.unanswered.append(f"the middle {len(asked) - MAX_CLAUSES} sentences")
+        del asked[MAX_CLAUSES // 2 : -MAX_CLAUSES // 2]
+    readings = read(asked, specs, vocabulary)
+    chosen = _understand(readings, specs, vocabulary, brief.history, plan)
     if not chosen and not plan.changes:
-        # Its gap stays in `unanswered`: a look at what it names may not be what was asked.
+        # A gap stays in `unanswered`: a look at what it names may not be what was asked.
         chosen = _about(readings, specs)
-    about_operations = any(r.says(english.TRADE) and r.is_question for r in readings)
-    if not chosen and not plan.changes and about_operations:
-        chosen = _last_resort(question, specs)
-        plan.is_guess = bool(chosen)
-        plan.unanswered = [] if chosen else plan.unanswered
-    if len(parts) > MAX_CLAUSES:
-        plan.unanswered.append(f"everything after the first {MAX_CLAUSES} sentences")
+        if not chosen and any(r.says(english.TRADE) and r.is_question for r in readings):
+            chosen = _last_resort(question, specs)
+            plan.is_guess = bool(chosen)
+            plan.unanswered = [] if chosen else plan.unanswered
     for call in (call for ask in chosen if not _is_spare(ask, chosen) for call in ask.calls()):
         if len(plan.calls) < MAX_CALLS and not any(made.covers(call) for made in plan.calls):
             plan.calls.append(call)
     return plan
 
 
-def _split(clause: str, specs: Sequence[Spec], vocabulary: Vocabulary) -> list[Reading]:
-    """Part at an "and" only if each side asks for something by itself."""
-
-    def stands_alone(text: str) -> bool:
-        asks = choose(Reading(text, vocabulary), specs, vocabulary, Setting())
-        return any(ask.strong or len(ask.used) > 1 for ask in asks)
-
-    for joint in list(_JOINT.finditer(clause))[:4]:
-        left, right = clause[: joint.start()], clause[joint.end() :]
-        whole = Reading(clause, vocabulary)
-        edge = sum(token.start < joint.start() for token in whole.tokens)
-        before = {m.kind for m in whole.mentions if edge - 1 in m.at}
-        after = {m.kind for m in whole.mentions if min(m.at, default=0) in {edge, edge + 1}}
-        in_a_list = before & after or (left[-1:].isdigit() and right[:1].isdigit())
-        if not in_a_list and stands_alone(left) and stands_alone(right):
-            return [Reading(left, vocabulary), *_split(right, specs, vocabulary)]
-    return [Reading(clause, vocabulary)]
+def _understand(
+    readings: Sequence[Reading],
+    specs: Sequence[Spec],
+    vocabulary: Vocabulary,
+    history: Sequence[Trace],
+    plan: Plan,
+) -> list[Ask]:
+    """Clause by clause, each in the light of those before it."""
+    earlier = [asks for trace in reversed(history) if (asks := recall(trace, specs))]
+    previous = earlier[0] if earlier else []
+    said = [_mentions(asks) for asks in earlier]
+    topic = history[-1].question.text if history else ""
+    chosen: list[Ask] = []
+    for reading in readings:
+        setting = Setting(said, previous, _nearby(reading, readings), topic)
+        asks = repeat(reading, previous, vocabulary.configured, alone=len(readings) == 1)
+        asks = asks or choose(reading, specs, vocabulary, setting)
+        if not asks and reading.is_question and reading.unknown(reading.recognised):
+            plan.unanswered.append(f'"{clip(reading.typed, 120)}"')
+        places = [mention for mention in reading.mentions if mention.kind in SCOPES]
+        if asks or reading.mentions:
+            said = [_mentions(asks) + places if asks else reading.mentions, *said]
+        chosen += asks
+        previous, topic = asks or previous, reading.typed
+    return chosen
 
 
 def _about(readings: Sequence[Reading], specs: Sequence[Spec]) -> list[Ask]:
@@ -159,7 +143,8 @@ def _gives_way(ask: Ask, other: Ask) -> bool:
     if apart and ask.reading.is_question:
         return False
     subjects = {m.value for m in ask.mentions if m.kind not in SCOPES}
-    if other.cued and not ask.cued and (subjects or values) & theirs:
+    elsewhere = apart and subjects and other.spec is not ask.spec and not ask.reading.is_remark
+    if other.cued and not (ask.cued or elsewhere) and (subjects or values) & theirs:
         return True
     if not (apart and other.strong) or other.reading.is_remark:
         return False
