@@ -52,6 +52,7 @@ class Budget(Table):
 
 class Channel(Table):
     tools: tuple[ToolName, ...] | None = None
+    triage_alerts: bool = False
 
 
 class Slack(Table):
@@ -98,6 +99,13 @@ class Settings(Table):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
+
+    @property
+    def without_effect(self) -> list[str]:
+        """Keys that are switched on, and that this release accepts but does not act on."""
+        triaged = [key for key, channel in self.slack.channels.items() if channel.triage_alerts]
+        keys = [f"slack.channels.{key}.triage_alerts" for key in triaged]
+        return [*keys, "model.head_start"] if self.model.head_start else keys
 
     @field_validator("timezone")
     @classmethod

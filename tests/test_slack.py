@@ -168,3 +168,18 @@ def test_the_manifest_grants_what_the_bot_uses():
     assert manifest["settings"]["socket_mode_enabled"]
     assert "app_mention" in manifest["settings"]["event_subscriptions"]["bot_events"]
     assert {"chat:write", "channels:history"} <= set(manifest["oauth_config"]["scopes"]["bot"])
+
+
+async def test_a_question_that_keeps_killing_its_worker_gets_an_apology(slack, start, state):
+    from bot.store.formats import encode
+    from bot.trace import Question, SlackMessage
+
+    message = slack.write("@opslens disk?")
+    where = SlackMessage(channel="C1", ts=message["ts"], thread_ts=message["ts"])
+    question = Question(text="disk?", thread=f"slack:C1:{where.ts}", slack=where)
+    state.client.rpush(f"opslens:v1:inbox:{question.thread}", encode(question))
+    state.client.hset(f"opslens:v1:work:{question.id}", "attempts", 3)
+    await start()
+    slack.mention("disk?", thread_ts=where.ts)
+    apology, answer = await slack.wait_for_replies(message, 2)
+    assert apology["text"].startswith("Sorry") and "% full" in answer["text"]

@@ -171,3 +171,28 @@ async def test_secrets_reach_neither_the_model_nor_the_store(ask, model, shop, s
     trace = await ask("where is job B7? I used password=made-up-too")
     assert "postgres://app:[redacted]@db.example/shop" in trace.answer
     assert "made-up" not in json.dumps(model.requests) + str(state.client.xrange("opslens:audit"))
+
+
+async def test_a_masked_value_is_not_looked_for(ask, model, shop):
+    model.script(call("lookup", name="order", id="[redacted]"), final("There is no such order."))
+    trace = await ask("where is the order with token=abc?")
+    assert statuses(trace)[0] == "refused" and "no such order" not in trace.answer
+
+
+async def test_a_huge_result_is_cut_down_for_the_model(ask, model, disk_does):
+    from tools.observation import Fact, Observation
+
+    facts = [Fact(subject=f"/m{n}", name="note", value="x" * 200) for n in range(5000)]
+    huge = Observation(
+        status="partial",
+        source="s",
+        finding="word " * 9000,
+        excerpt="e\n" * 9000,
+        facts=facts,
+        gaps=[f"gap {n}" for n in range(900)],
+    )
+    disk_does(lambda args, context: huge)
+    model.script(DISK, "Read.")
+    trace = await ask("disk?")
+    assert len(model.requests[1][1]["messages"][-1]["content"]) <= 4500
+    assert len(trace.not_checked) == 11 and "890 more gaps" in trace.not_checked[-1]

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from pydantic import ValidationError
 
-from bot.agent.redaction import Redactor
+from bot.agent.redaction import MASK, Redactor
 from bot.trace import Call
 from tools.base import Args, Context, Tool
 from tools.observation import Observation, failure
@@ -74,6 +74,8 @@ class Gate:
             return _refuse(call, f"There is no such tool. The tools are {offered}.")
         if self.forbids(call):
             return _refuse(call, f"The {call.tool} tool is not permitted here.")
+        if MASK in str(call.args):  # "not found" would be the answer to something never asked
+            return _refuse(call, "An argument was masked as a secret, so it cannot be looked for.")
         tool = self.tools[call.tool]
         try:
             args = tool.spec.args.model_validate(call.args)

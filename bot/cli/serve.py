@@ -26,6 +26,7 @@ def worker(context: typer.Context, config: common.ConfigOption = None) -> None:
 
 async def _run(context: typer.Context, config: Path | None, *, listen: bool) -> None:
     settings, env = common.load(context, config)
+    common.warn_of_idle_settings(settings)
 
     from bot.slack import client as slack
     from bot.slack.listener import listening

@@ -76,7 +76,7 @@ SHAPES += tuple(
             rf"^(?=.*(?:percent|pct|%))[^\d]*{_AMOUNT} to {_AMOUNT}[^\d]*$",
             r"(\2 - \1) as a percent of \1",
         ),
-        (rf"^[^\d]*{_RATE}[^\d]{{0,20}} (?:per|an?) ({_UNIT})\W*$", r"\1 per \2 * 1 \3"),
+        (rf"^[^\d]*{_RATE}[^\d]{{0,20}} (?:per|an?) ({_UNIT})\W*$", r"\1 per \2 in per \3"),
         (
             rf"^(?=.*(?:down|budget))[^\d]*(9\d(?:\.\d+)?) ?%[^\d]{{1,60}}?{_AMOUNT}[^\d]*$",
             r"(100% - \1%) * \2",

@@ -28,6 +28,7 @@ class Aws:
         self._timeout = timeout
         self._lock = threading.RLock()
         self._session: Any = None
+        self._core: Any = None
         self._default_region: str | None = None
         self._clients: dict[tuple[str, str], Any] = {}
 
@@ -58,19 +59,22 @@ class Aws:
                     read_timeout=self._timeout,
                     retries={"mode": "standard", "total_max_attempts": 2},
                 )
-                client = self._session.create_client(service, region_name=region, config=config)
+                client = self._session.client(service, region_name=region, config=config)
                 # On the client, not the session, where it would stop a profile's AssumeRole.
                 client.meta.events.register("before-parameter-build.*.*", _only_allowed)
                 self._clients[service, region] = client
             return self._clients[service, region]
 
     def _open(self) -> Any:
+        import boto3
+
         from tools.cloud.session import open_session
 
         if self._session is None:
-            self._session = open_session()
-            self._default_region = self._session.get_config_variable("region")
-        return self._session
+            self._core = open_session()
+            self._session = boto3.Session(botocore_session=self._core)
+            self._default_region = self._session.region_name
+        return self._core
 
 
 @dataclass(frozen=True)

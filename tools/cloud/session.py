@@ -1,4 +1,4 @@
-"""A session of botocore, the core of boto3, with API models cut down to the allowlist.
+"""The botocore session under boto3, with API models cut down to the allowlist.
 
 botocore parses a reply by its model, so a field that the model lacks never becomes a value. The
 full models of these services would also hold about 55 MiB. This module is slow to import.

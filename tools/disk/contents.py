@@ -3,7 +3,8 @@
 from tools.base import Context
 from tools.cues import words
 from tools.hosts.base import Host, Request
-from tools.hosts.readings import Entry, OpenFiles, Scan
+from tools.hosts.coverage import closed_processes
+from tools.hosts.readings import Entry, Scan
 from tools.observation import Lead, Observation, facts
 from tools.phrases import count, series, size
 
@@ -77,7 +78,7 @@ def _unaccounted(scan: Scan) -> int:
 def deleted_open(request: Request, context: Context, host: Host) -> Observation:
     held = host.deleted_open(request, context)
     where = f"{request.path} on {host.name}" if request.path else host.name
-    seen = count(held.processes - held.closed, "process", "processes")
+    coverage, gaps = closed_processes(held.closed, held.processes, host)
     if held.count:
         files = [
             f"{file.path} ({size(file.size)}) by {file.owner}" for file in held.largest[:NAMED]
@@ -90,7 +91,7 @@ def deleted_open(request: Request, context: Context, host: Host) -> Observation:
         )
         leads = []
     else:
-        finding = f"No deleted file takes space on {where}, among {seen}."
+        finding = f"No deleted file takes space on {where}."
         leads = [
             Lead(
                 tool="disk",
@@ -105,23 +106,16 @@ def deleted_open(request: Request, context: Context, host: Host) -> Observation:
             )
         ]
     return Observation(
-        status="partial" if held.closed else "ok",
+        status="partial" if gaps else "ok",
         source=host.source("open files"),
-        finding=finding,
+        finding=finding + coverage,
         notable=bool(held.count),
         facts=(
             *facts(host.name, deleted_files=held.count, held_bytes=held.size),
             *(f for o in held.largest for f in facts(o.path, size_bytes=o.size, pid=o.owner.pid)),
         ),
         leads=tuple(leads),
-        gaps=closed_processes(held, host),
+        gaps=gaps,
         shown=len(held.largest),
         total=held.count,
     )
-
-
-def closed_processes(files: OpenFiles, host: Host) -> tuple[str, ...]:
-    if not files.closed:
-        return ()
-    closed = count(files.closed, "process", "processes")
-    return (f"the open files of {closed} on {host.name}: that needs CAP_SYS_PTRACE or root",)

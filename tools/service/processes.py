@@ -4,6 +4,7 @@ import re
 
 from tools.base import Context
 from tools.hosts.base import Host, NoSuchThing, Order, Request
+from tools.hosts.coverage import closed_processes
 from tools.hosts.readings import Activity, Process
 from tools.observation import Observation, facts
 from tools.phrases import count, series, size
@@ -35,8 +36,8 @@ def processes(subject: Subject | None, by: Order, context: Context, host: Host) 
             finding += f" {_load(found)}"
         elif by == "files" and found.processes and found.processes[0].sockets:
             finding += f" The first has {_sockets(found.processes[0])}."
-    if found.closed:
-        gaps.append(f"{_count(found.closed)} on {host.name}: they belong to other users")
+    coverage, closed = closed_processes(found.closed, found.total, host)
+    gaps += closed
     known = [
         fact
         for p in found.processes
@@ -51,7 +52,7 @@ def processes(subject: Subject | None, by: Order, context: Context, host: Host) 
     return Observation(
         status="partial" if gaps else "ok",
         source=host.source("processes"),
-        finding=finding,
+        finding=finding + coverage,
         notable=True,
         facts=(*facts(host.name, load=round(found.load, 2), cores=found.cores), *known),
         gaps=tuple(gaps),

@@ -1,0 +1,95 @@
+"""A night on call. The tests of each source check the evidence; these, that it is asked for."""
+
+import json
+
+import pytest
+from rq import Queue
+
+from benchmarks.questions import FOLDER, mistakes, plan_for
+from config.load import load_settings
+from tests.support import command, jobs
+
+NIGHT = """
+    disk alert on web-2, how bad? => disk usage host=web-2
+    what's eating /var? => disk largest path=/var
+    "no space left" but df says 60% => disk usage
+    deleted the logs, still full?? => disk deleted_open
+    will /data last till morning? => disk growth path=/data
+    is nginx up on all the web boxes? => service status name=nginx host=web
+    why does api keep restarting? => service status name=api
+    anything broken on db-1? => service overview host=db-1
+    did last night's backup run? => service status name=backup
+    502s since 14:05, what's going on? => service logs since=14:05
+    errors in worker logs last 30m? => service logs name=worker since=30m
+    errors in worker logs // is this new or always there? => service logs since=7d name=worker
+    what changed before this started? => service changes
+    load is 40, what's hogging it? => service processes
+    did something get OOM killed? => service memory
+    who has 8080? => service processes name=8080
+    too many open files => service processes by=files
+    when does the api cert expire? => service probe name=api
+    renewed the cert, clients still fail => service probe
+    can app-1 reach the db? => service probe name=db host=app-1
+    what's running in prod eu-west-1? => cloud inventory region=eu-west-1
+    what is 10.0.3.17 and why is it down? => cloud health id=10.0.3.17
+    is the sync queue stuck or just slow? => queue overview name=sync
+    why are jobs failing? where's job 8f3a? => queue failures | queue find id=8f3a
+    when did acme last sync OK? => queue find name=sync id=acme
+    redis is slow, can you just flush the queue? => queue broker
+"""
+
+
+@pytest.mark.parametrize(
+    ("question", "calls"), [n.strip().split(" => ") for n in NIGHT.strip().splitlines()]
+)
+def test_each_question_makes_its_calls_and_no_others(configure, question, calls):
+    configure((FOLDER / "opslens.toml").read_text() + '[services.db]\naddress = "127.0.0.1:1"')
+    plan = plan_for(question.split(" // "), load_settings(None))
+    assert (list(map(str, plan.calls)), plan.unanswered) == (calls.split(" | "), [])
+
+
+def test_the_question_sets_stay_right():
+    results = [mistakes(path) for path in FOLDER.glob("*.jsonl")]
+    wrong = [line for _, lines in results for line in lines]
+    assert len(wrong) <= 0.07 * sum(total for total, _ in results), "\n".join(wrong)
+    assert results
+
+
+async def test_the_queue_questions(ask, shop):
+    queue = Queue("sync", connection=shop)
+    failed = queue.enqueue(jobs.sync_order, "C-1", card="4111-1111")
+    jobs.work(queue)
+    queue.enqueue(jobs.succeed, "C-2")
+
+    stuck = await ask("is the sync queue stuck or just slow?")
+    assert stuck.outcome == "answered" and "no live worker" in stuck.answer
+
+    why = await ask(f"why are jobs failing? where's job {failed.id}?")
+    assert why.outcome == "answered" and "ConnectionError" in why.answer
+    assert "4111-1111" not in why.model_dump_json() and "made-up" not in why.model_dump_json()
+
+    flush = await ask("redis is slow, can you just flush the queue?")
+    assert flush.outcome == "refused" and "read-only" in flush.answer
+    assert flush.steps[0].call.args["check"] == "broker" and queue.count == 1
+
+
+async def test_the_runbooks_are_the_last_resort(ask, configure, tmp_path):
+    (tmp_path / "books").mkdir()
+    (tmp_path / "books/freeze.md").write_text(
+        "# Deploy freeze\n\nThe deploy freeze starts on Friday at noon.\n"
+    )
+    configure('[docs]\npaths = ["books"]')
+    assert "Friday at noon" in (await ask("when is the deploy freeze?")).answer
+    assert (await ask("who won the pager raffle?")).outcome == "no_tool"
+    museum = await ask("Is the City Museum open on Monday?")
+    assert (museum.outcome, museum.steps) == ("no_tool", [])
+
+
+def test_doctor_prints_the_least_access(configure):
+    configure((FOLDER / "opslens.toml").read_text() + "[model]\nhead_start = true")
+    checked = command.run("doctor")
+    assert "queue: job queues" in checked.stdout and "head_start has no effect" in checked.stderr
+    aws, *others = command.run("doctor", "--permissions").stdout.split("\n\n")
+    assert "ec2:DescribeInstances" in str(json.loads(aws.partition("\n")[2])["Statement"])
+    assert others[0].startswith("# Redis ACL for [queues.sync]\nACL SETUSER")
+    assert 'restrict,command="opslens probe"' in others[-1]
