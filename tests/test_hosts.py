@@ -67,8 +67,9 @@ async def test_all_the_web_boxes_is_one_call(ask, fleet):
     trace = await ask("is nginx up on all the web boxes?")
     assert (trace.outcome, len(trace.steps)) == ("partial", 1)
     assert trace.answer.startswith(
-        "Unit nginx.service on web-2 is failed. nginx is up on 6 hosts: web-1, web-3"
+        "Unit nginx.service on web-2 is failed. Could not check nginx on web-8"
     )
+    assert "nginx is up on 6 hosts: web-1, web-3" in trace.answer
     assert "ledger" not in trace.answer and "web-8" in trace.not_checked[0]
 
 

@@ -13,7 +13,8 @@ from tests.support import hosts
 from tests.support.servers import free_port
 from tools.base import Context
 from tools.hosts.local import log_times, logfile
-from tools.windows import window_start
+from tools.hosts.local.log_groups import Selection
+from tools.windows import moment as moment_of
 
 TRACEBACK = """Traceback (most recent call last):
   File "/srv/app.py", line 7, in charge
@@ -91,7 +92,7 @@ def test_a_log_without_times_and_a_search(use, log):
 
 def test_a_read_cut_short_says_so(log):
     log.write_text(lines((1, "ERROR x")))
-    assert not logfile.read(log, ago(60), None, Context(time.monotonic())).finished
+    assert not logfile.read(log, Selection(ago(60)), Context(time.monotonic())).finished
 
 
 async def test_a_proxys_errors_lead_to_its_upstream(ask, log, configure):
@@ -137,7 +138,7 @@ def test_times_without_a_zone_are_local(form):
 def test_any_text_is_a_time_or_is_refused(text):
     assert log_times.split(text)[0] is None or ":" in text
     try:
-        assert window_start(text).tzinfo
+        assert moment_of(text).tzinfo
     except ValueError as error:
         assert "30m" in str(error)
 
@@ -189,3 +190,31 @@ class TestJournal:
         systemctl("LoadState=loaded\nActiveState=activating\nSubState=auto-restart\nNRestarts=40")
         trace = await ask("why does api keep restarting?")
         assert "restarting repeatedly" in trace.answer and "billing.Declined" in trace.answer
+
+
+@pytest.mark.parametrize(
+    "form", ["between {0:%H:%M} and {1:%H:%M}", "before {1:%H:%M}", "around {0:%H:%M}"]
+)
+async def test_a_window_with_an_end(ask, log, form):
+    log.write_text(
+        lines((400, "ERROR first"), (200, "\x1b[31mCRITICAL\x1b[0m inside"), (5, "ERROR latest"))
+    )
+    answer = (await ask("any warnings in worker " + form.format(ago(205), ago(190)))).answer
+    assert "CRITICAL inside" in answer and "first" not in answer and "latest" not in answer
+
+
+async def test_a_window_that_the_log_does_not_cover(ask, log):
+    log.write_text(lines((0, "ERROR latest")))
+    trace = await ask("errors in worker yesterday?")
+    assert trace.outcome == "partial" and "latest" not in trace.answer
+
+
+@pytest.mark.parametrize("question", ["find K7 in the worker logs", "search worker logs for K7"])
+async def test_an_id_is_searched_for(ask, log, question):
+    log.write_text(lines((2, "INFO shipped K7"), (1, "ERROR other")))
+    answer = (await ask(question)).answer
+    assert "shipped K7" in answer and "other" not in answer
+
+
+async def test_a_service_with_no_log_is_a_gap(ask):
+    assert (await ask("errors in billing logs?")).outcome == "partial"

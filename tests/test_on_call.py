@@ -93,3 +93,22 @@ def test_doctor_prints_the_least_access(configure):
     assert "ec2:DescribeInstances" in str(json.loads(aws.partition("\n")[2])["Statement"])
     assert others[0].startswith("# Redis ACL for [queues.sync]\nACL SETUSER")
     assert 'restrict,command="opslens probe"' in others[-1]
+
+
+async def test_a_lookup_named_like_a_queue_is_read(ask, shop, configure):
+    configure('[lookups.state]\naliases = ["sync"]\ndatabase = "sqlite:///orders.db"')
+    configure("sql = \"select :id as tenant, '401 from ERP' as error\"")
+    assert "401 from ERP" in (await ask("when did acme last sync OK?")).answer
+
+
+async def test_a_pasted_error_line(ask, shop):
+    trace = await ask(
+        "ERROR payment failed order=K19 cannot connect to postgresql://app:made-up@db/shop"
+    )
+    ids = {step.call.args["id"] for step in trace.steps if "id" in step.call.args}
+    assert ids == {"K19"} and "host K19" not in trace.answer
+
+
+async def test_a_caveat_stays_with_its_record(ask, shop):
+    answer = (await ask("find orders Z9 and K4")).answer
+    assert "K4" not in answer.partition("Nothing shows")[0].rpartition("Z9")[2]

@@ -69,10 +69,7 @@ def test_tcp_targets(use, configure):
     with silent_port() as port:
         configure(f'[services.db]\naddress = "127.0.0.1:{port}"')
         configure(f'[services.gone]\naddress = "127.0.0.1:{free_port()}"')
-        assert (
-            "is reached: DNS gives 127.0.0.1; TCP connects in"
-            in use("service", check="probe", name="db").finding
-        )
+        assert "is reached: TCP connects in" in use("service", check="probe", name="db").finding
     assert "TCP failed: Connection refused" in use("service", check="status", name="gone").finding
 
 

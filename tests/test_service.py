@@ -203,3 +203,31 @@ def test_a_containers_limit_is_shown_without_its_cache(use, tmp_path, monkeypatc
     assert expected in use("service", check="memory").finding
     overview = use("service").finding
     assert "memory is nearly used up" in overview and "I did not look at" in overview
+
+
+def test_a_health_page_that_says_down(use, configure):
+    class Page(Health):
+        def do_GET(self):
+            super().do_GET()
+            self.wfile.write(b'{"status": "DOWN"}')
+
+    with http_server(Page) as url:
+        configure(f'[services.search]\nurl = "{url}/200"')
+        finding = use("service", check="status", name="search").finding
+    assert "is not healthy" in finding and '"DOWN"' in finding
+
+
+async def test_anything_down_leads_with_the_trouble_and_looks_everywhere(ask, shop, configure):
+    configure(f'[services.billing]\nurl = "http://127.0.0.1:{free_port()}"')
+    configure(f'[hosts.web-1]\nnode_exporter = "http://127.0.0.1:{free_port()}"')
+    trace = await ask("is anything down?")
+    assert trace.answer.startswith("billing is not healthy") and "web-1" in trace.not_checked[0]
+    assert [step.call.tool for step in trace.steps] == ["service", "queue"]
+
+
+@pytest.mark.parametrize(
+    "question", ["did last night's backup run?", "anything broken in staging?"]
+)
+async def test_what_this_machine_cannot_tell_is_partial(ask, question):
+    trace = await ask(question)
+    assert trace.outcome == "partial" and "Nothing stands out" not in trace.answer

@@ -34,7 +34,7 @@ def combine(parts: Sequence[Observation], source: str = "") -> Observation:
     return Observation(
         status=status,
         source=source or ", ".join(dict.fromkeys(part.source for part in parts)),
-        finding=" ".join(part.finding for part in parts),
+        finding=" ".join(dict.fromkeys(part.finding for part in parts)),
         excerpt=next((part.excerpt for part in parts if part.excerpt), ""),
         notable=any(part.notable for part in parts),
         facts=tuple(fact for part in parts for fact in part.facts),

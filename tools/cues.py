@@ -84,8 +84,10 @@ def listed(item: str) -> str:
     return rf"({item}(?:(?:\s*,\s*(?:and\s+)?|\s+(?:and|or|&)\s+){item}){{0,20}})"
 
 
+# Not production, which is what a question means unless it says otherwise.
+ENVIRONMENTS = "staging|dev|qa|uat|preprod"
 WORD = r"[^\W_](?:[\w.@+-]{0,198}\w)?"
-NOT_A_VERB = r"(?<!\bi )(?<!\bwe )(?<!\byou )"  # as in "what should I order"
+NOT_A_VERB = r"(?<!\bi )(?<!\bwe )(?<!\byou )(?<!\ba )"  # as in "what should I order"
 _START = r"(?<![\w/.:@+-])"
 _UNITS = (
     r"%|:\d|percent|jobs?\b|items?\b|messages?\b|errors?\b|[kmgt]i?b\b|ms\b|sec|min|hour|day|times"
@@ -110,5 +112,5 @@ def id_after(noun: str) -> Shape:
     """The ids in "order A1", "order no. A1" and "orders A1 and B2"."""
     label = r"(?:\s+(?:id|ids|number|no\.?|ref)\b)?"
     return Shape(
-        "id", rf"{NOT_A_VERB}\b{noun}s?{label}[\s:#]+" + listed(f"#?{WORD}"), Weight.LIKELY
+        "id", rf"{NOT_A_VERB}\b{noun}s?{label}[\s:#=]+" + listed(f"#?{WORD}"), Weight.LIKELY
     )

@@ -31,9 +31,14 @@ def shown(url: str) -> str:
 
 
 def get(
-    url: str, seconds: float, *, limit: int, headers: Mapping[str, str] | None = None
+    url: str,
+    seconds: float,
+    *,
+    limit: int,
+    cut: bool = False,
+    headers: Mapping[str, str] | None = None,
 ) -> Response:
-    """Raises CheckFailed. With a `limit` of 0 the body is not read; past any other, it fails."""
+    """Raises CheckFailed. A body past `limit` or the deadline fails, or with `cut` ends there."""
     import urllib3
 
     deadline = time.monotonic() + seconds
@@ -56,6 +61,8 @@ def get(
                 # The timeout is for each read, so a trickle needs the deadline.
                 while limit and (chunk := response.read1(65536)):
                     body += chunk
+                    if cut and (len(body) > limit or time.monotonic() > deadline):
+                        break
                     if len(body) > limit:
                         raise CheckFailed("error", f"its reply is over {size(limit)}")
                     if time.monotonic() > deadline:
@@ -64,5 +71,12 @@ def get(
         reason = error.__cause__ or error
         if isinstance(reason, TimeoutError):
             raise CheckFailed("timeout", f"timed out after {seconds:.1f} s") from None
-        raise CheckFailed("error", cause(reason)) from None
+        raise CheckFailed("error", _inner(reason)) from None
     return Response(response.status, response.headers.get("Content-Type", ""), bytes(body))
+
+
+def _inner(error: BaseException) -> str:
+    """urllib3 wraps a TLS error without chaining it, and its text names a line of C."""
+    wrapped = next((part for part in error.args if isinstance(part, BaseException)), error)
+    problem = getattr(wrapped, "verify_message", "")
+    return f"its certificate does not verify: {problem}" if problem else cause(wrapped)

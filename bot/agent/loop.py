@@ -62,6 +62,8 @@ class Agent:
         specs = [tool.spec for tool in permitted.values()]
         if replies.wants_help(question.text):
             return unasked(question, "answered", replies.help_text(specs))
+        if replies.is_thanks(question.text):
+            return unasked(question, "answered", "You are welcome.")
         brief = Brief(
             tools=specs,
             forbidden=[tool.spec for name, tool in self._tools.items() if name not in permitted],

@@ -24,6 +24,11 @@ def wants_help(question: str) -> bool:
     return asked in {"", "help", "hi", "hello", "what can you do", "what can you check"}
 
 
+def is_thanks(question: str) -> bool:
+    thanks = r"\W*(?:(?:ok|okay|great|cool|nice)\W+)?(?:thanks|thank you|thx|ty|cheers)\W*"
+    return re.fullmatch(thanks, question, re.IGNORECASE) is not None
+
+
 def abilities(tools: Sequence[Spec]) -> str:
     if not tools:
         return "No tool is available here."

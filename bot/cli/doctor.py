@@ -1,6 +1,8 @@
 """`opslens doctor`."""
 
 import json
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -31,8 +33,21 @@ def doctor(
         print("The settings are valid. No source was contacted. The tools are:")
         for name, tool in build_tools(settings).items():
             print(f"  {name}: {tool.spec.summary}")
+        for key, path in _paths(settings):
+            if not path.exists():
+                print(f"{key}: there is no {path} on this machine.")
 
     common.run(main())
+
+
+def _paths(settings: Settings) -> Iterator[tuple[str, Path]]:
+    yield from (("docs.paths", path) for path in settings.docs.paths)
+    for name, service in settings.services.items():
+        if service.log and not service.hosts:
+            yield f"services.{name}.log", service.log
+    for name, lookup in settings.lookups.items():
+        if lookup.database and lookup.database.startswith("sqlite:///"):
+            yield f"lookups.{name}.database", Path(lookup.database.removeprefix("sqlite:///"))
 
 
 def _permissions(settings: Settings) -> list[str]:

@@ -61,7 +61,7 @@ async def test_each_state(use, queue, broker, untouched):
             assert words in use("queue", check="find", id=order).finding
         counts = {"waiting": 1, "running": 1, "scheduled": 2, "retrying": 1, "failed": 1}
         assert figures(use("queue")).items() >= counts.items()
-        assert "2 jobs in fail" in use("queue", check="failures").finding
+        assert "2 jobs calling fail" in use("queue", check="failures").finding
     broker.client.delete("bull:sync:5:lock")
     assert "probably abandoned" in use("queue", check="find", id="BUSY1").finding
 

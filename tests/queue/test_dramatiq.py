@@ -51,7 +51,9 @@ def test_each_state(use, actor, broker, untouched):
             assert words in use("queue", check="find", id=order).finding
         counts = {"waiting": 1, "held": 1, "scheduled": 2, "retrying": 1, "failed": 1}
         assert figures(use("queue")).items() >= counts.items()
-        assert "2 jobs in sync_order: ConnectionError" in use("queue", check="failures").finding
+        assert (
+            "2 jobs calling sync_order: ConnectionError" in use("queue", check="failures").finding
+        )
     long_ago = (time.time() - 600) * 1000
     broker.client.zadd("dramatiq:__heartbeats__", {actor.broker.broker_id: long_ago})
     finding = use("queue").finding

@@ -121,7 +121,7 @@ def test_failures_are_grouped_by_error(use, queue):
     jobs.awaiting_retry(queue.connection, "D4")
     seen = use("queue", check="failures")
     assert seen.finding.startswith("The sync queue has 4 failed jobs and 1 job being retried.")
-    assert "3 jobs in refuse: ValueError: order * has" in seen.finding
+    assert "3 jobs calling refuse: ValueError: order * has" in seen.finding
     assert "no error recorded" in seen.finding and "next retry" in seen.finding
     assert figures(seen, "sync error 1").keys() >= {"first_seen", "last_seen", "example_job"}
     assert CARD not in seen.finding

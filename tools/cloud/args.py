@@ -1,6 +1,5 @@
 """The tool's arguments."""
 
-import re
 from datetime import datetime, timedelta, tzinfo
 from typing import Annotated, Literal
 
@@ -8,26 +7,13 @@ from pydantic import AfterValidator, Field, JsonValue
 
 from tools.base import Arg, Args
 from tools.cloud.kinds import DATABASE, KINDS
+from tools.windows import When, moment
 
 LONGEST = timedelta(days=90)  # all that CloudTrail's event history keeps
-_SPAN = re.compile(r"(\d{1,5}) ?(m|min|minute|h|hr|hour|d|day|w|week)s?", re.IGNORECASE)
-_CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)")
-_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
-def start_of(since: str, now: datetime, zone: tzinfo | None) -> datetime:
-    if span := _SPAN.fullmatch(since):
-        return now - min(timedelta(**{_UNITS[span[2][0].lower()]: int(span[1])}), LONGEST)
-    if clock := _CLOCK.fullmatch(since):
-        hour, minute = map(int, clock.groups())
-        start = now.astimezone(zone).replace(hour=hour, minute=minute, second=0, microsecond=0)
-        return start if start <= now else start - timedelta(days=1)
-    raise ValueError("use a span such as 30m, 2h or 3d, or a time such as 14:05")
-
-
-def _since(since: str) -> str:
-    start_of(since, datetime.now().astimezone(), None)
-    return since
+def start_of(since: str, now: datetime, zone: tzinfo) -> datetime:
+    return max(moment(since, zone, now), now - LONGEST)
 
 
 def _kind(kind: str) -> str:
@@ -44,9 +30,7 @@ class CloudArgs(Args):
     region: Arg | None = None
     id: Arg | None = Field(None, description="Id, name or IP")
     match: Arg | None = Field(None, description="Environment or name word")
-    since: Annotated[Arg, AfterValidator(_since)] | None = Field(
-        None, description="changes: 30m, 2d, 14:05"
-    )
+    since: When | None = Field(None, description="changes: 30m, 2d, 14:05")
 
     @property
     def scope(self) -> dict[str, JsonValue]:

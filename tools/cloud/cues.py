@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from config.settings import REGION
 from tools.cloud.kinds import DATABASE, KINDS
-from tools.cues import WORD, Intent, Name, Shape, Weight, words
+from tools.cues import ENVIRONMENTS, WORD, Intent, Name, Shape, Weight, words
 
 HEALTH_WORDS = words("""
     status state health healthy unhealthy ok okay fine up down cpu load busy slow doing wrong alive
@@ -20,7 +20,8 @@ _CHANGES = words("""
     someone_scale someone_stop someone_change anyone_scale got_deleted
     who_stopped who_resized who_made who_opened
     anybody_touch
-    anyone_touch messed_with fiddle terraform api_calls security_group iam activity what_happened
+    anyone_touch messed_with anybody_do anyone_do anyone_change anybody_change console
+    fiddle terraform api_calls security_group iam activity what_happened
 """)
 
 INTENTS = (
@@ -69,6 +70,7 @@ SHAPES = (
     Shape("resource", r"(?<![\w/.@-])((?-i:[a-z][a-z\d]*(?:-[a-z\d]+)+))(?![\w/-])", Weight.LIKELY),
     Shape("resource", rf"\b{_NOUNS}\s+(?!function|service|group)({WORD})", Weight.LIKELY),
     Shape("resource word", rf"\b(?:named|tagged|matching)\s+({WORD})", Weight.LIKELY),
+    Shape("resource word", rf"\b({ENVIRONMENTS})\b", Weight.LIKELY, whole=True),
     Shape("change window", rf"\b(?:last|past)\s+({_SPAN})\b", Weight.LIKELY, whole=True),
     Shape("change window", r"\bsince\s+((?:[01]?\d|2[0-3]):[0-5]\d)\b", Weight.LIKELY),
 )

@@ -11,7 +11,7 @@ _DISK = words("""
     diskspace free_space no_space of_space space_left much_space low_on_space enough_space
     space_usage space_used space_on space_in up_space all_the_space the_space_on space_go space_free
     space_ok space_never space_didn't space_not space_back space_hasn't space_still
-    much_room room_left room_on
+    much_room room_left room_on have_space has_space have_room
 """)
 _FULL = words("full fill usage used use free space room capacity drive volume headroom")
 _WHERE = {"path": "path", "host": "host"}
@@ -27,7 +27,7 @@ INTENTS = (
     Intent(
         {"check": "largest"},
         "Find what takes the space.",
-        cues=(*_DISK, *words("du ncdu")),
+        cues=(*_DISK, *words("du ncdu can_i_delete can_we_delete safe_to_delete")),
         hints=(*_FULL, *words("file log directory directories dir folder subdir size")),
         keys=words("""
             eat ate hog largest biggest fattest heaviest heavy which_folder
@@ -37,7 +37,8 @@ INTENTS = (
             whats_filling what_filled what_fills consume du ncdu big large huge giant where_did
             where's_the where_is_the where's_all where_has space_go chew breakdown break_down
             what's_in whats_in what_is_in most_files most_space top_dirs top_directories
-            top_files top_folders offender bloat size_of
+            top_files top_folders offender hoard can_i_delete can_we_delete
+            safe_to_delete bloat size_of
         """),
         slots=_WHERE,
     ),
@@ -48,7 +49,8 @@ INTENTS = (
             *_DISK,
             *words(
                 "still_full deleted_file deleted_open deleted_but deleted_log "
-                "du_says du_shows du_only old_files removed_files rotated_files unlinked_files "
+                "du_says du_shows du_only du_adds du_finds du_total old_files "
+                "removed_files rotated_files unlinked_files "
                 "lsof holding_the_old holding_old holding_deleted"
             ),
         ),
@@ -77,7 +79,8 @@ INTENTS = (
             gonna_run_out time_to_full survive make_it hold_out hold_until hold_till going_to_fill
             gonna_fill will_fill filling_up fill_before climb creep runway getting_worse
             getting_bigger getting_fuller time_until time_till time_left putting_on
-            per_day a_day per_hour an_hour wait_till wait_until will_it_fill fill_first run_out_by
+            per_day gigs_a_day gb_a_day per_hour gigs_an_hour wait_till wait_until
+            will_it_fill fill_first run_out_by
             out_by disk_by space_by going_up rising increasing trending hit_100 reach_100
             last_us full_by full_soon how_much_time projected
         """),

@@ -44,7 +44,9 @@ INTENTS = (
     Intent(
         {},
         "Search the runbooks.",
-        cues=words("runbook playbook documentation"),
+        cues=words(
+            "runbook playbook documentation should_i_restart should_we_restart should_i_just"
+        ),
         hints=words("policy procedure"),
         slots={"query": CLAUSE},
         last_resort=True,

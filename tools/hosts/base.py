@@ -26,6 +26,7 @@ class Request(Value):
     port: int | None = None
     by: Order = "cpu"
     since: datetime | None = None
+    until: datetime | None = None
     contains: str | None = None
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tools.cues import ALL, Name, Shape, Weight, listed, words
+from tools.cues import ALL, ENVIRONMENTS, Name, Shape, Weight, listed, words
 from tools.hosts import Hosts, groups
 from tools.hosts.base import Host
 
@@ -16,7 +16,8 @@ SHAPES = (
     Shape("host", rf"{_ON}([a-z][\w-]*)\s+{_NOUN}", Weight.LIKELY),
     Shape("host", rf"(?<![\w-]){_NOUN}\s+" + listed(_HOSTLIKE), Weight.LIKELY),
     Shape("host", r"\bon\s+(?:host\s+)?([a-z][\w-]*)\W*$"),
-    Shape("host", r"(?<![\w/.@-])([a-z]+(?:-[a-z]+)*-?\d+)(?![\w/%-])"),
+    Shape("host", r"(?<![\w/.@-])((?-i:[a-z]{2,}(?:-[a-z]+)*-?\d+))(?![\w/%-])"),
+    Shape("host", rf"\b({ENVIRONMENTS})\b", Weight.LIKELY, whole=True),
 )
 
 

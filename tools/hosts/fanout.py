@@ -59,16 +59,19 @@ def _summary(parts: dict[Host, Observation], check: Check) -> Observation:
     silent = [host for host, part in parts.items() if part.failed]
     notable = [h for h, part in parts.items() if not part.failed and (part.notable or part.gaps)]
     fine = [host for host in parts if host not in silent and host not in notable]
-    told = notable[:IN_FULL] + (fine if len(notable) + len(fine) <= IN_FULL else [])
+    told = notable[:IN_FULL]
     sentences = [parts[host].finding for host in told]
     if rest := notable[IN_FULL:]:
         sentences.append(f"Also look at {_names(rest)}.")
-    if fine and fine[0] not in told:
-        sentences.append(f"{check.fine} on {count(len(fine), 'host')}: {_names(fine)}.")
     if len(silent) > 2:
         sentences.append(f"Could not check {count(len(silent), 'host')}: {_names(silent)}.")
     else:
         sentences += [parts[host].finding for host in silent]
+    if len(notable) + len(fine) <= IN_FULL:
+        told += fine
+        sentences += [parts[host].finding for host in fine]
+    elif fine:
+        sentences.append(f"{check.fine} on {count(len(fine), 'host')}: {_names(fine)}.")
     source = f"{check.what} on {_names(list(parts))}"
     merged = combine([parts[host] for host in (*notable, *fine, *silent)], source)
     counts = facts("hosts", asked=len(parts), answered=len(parts) - len(silent))

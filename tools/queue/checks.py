@@ -26,7 +26,10 @@ def check_queue(
             source = f"{queue.label} queue {queue.name}"
             return _run(queue, source, check, wanted)
     except NoSuchQueue as error:
-        return Observation(status="not_found", source=source, finding=_missing(queue, error))
+        empty = _probably_empty(queue)
+        gaps = () if empty or check == "find" else (f"the {key} queue: it was not found",)
+        finding = empty or _missing(queue, error)
+        return Observation(status="not_found", source=source, finding=finding, gaps=gaps)
     except CannotTell as error:
         what = {
             "find": f"whether {clip(wanted, 80)} is in the {key} queue",
@@ -59,20 +62,25 @@ def _run(queue: Source, source: str, check: Check, wanted: str) -> Observation:
             return broker.describe(key, f"Redis of {source}", redis, context)
 
 
+def _probably_empty(queue: Source) -> str | None:
+    earlier = queue.context.earlier.get(f"{queue.key}:waiting")
+    if not (isinstance(queue, RedisQueue) and queue.vanishes and earlier):
+        return None
+    return (
+        f"The {queue.key} queue is probably empty: its keys were there at "
+        f"{queue.context.clock(earlier[-1][0])}, and go with its last job."
+    )
+
+
 def _missing(queue: Source, error: NoSuchQueue) -> str:
     table = f"[queues.{queue.key}]"
     if not isinstance(queue, RedisQueue):
         return f"There is no {queue.label} queue named {queue.name}: check the url in {table}."
     missing = f"That Redis has no {queue.label} queue named {queue.name}"
-    if queue.vanishes and (earlier := queue.context.earlier.get(f"{queue.key}:waiting")):
-        return (
-            f"The {queue.key} queue is probably empty: its keys were there at "
-            f"{queue.context.clock(earlier[-1][0])}, and go with its last job."
-        )
     unused = "it is empty, which leaves no keys" if queue.vanishes else "it was never used"
     others = series([clip(name, 40) for name in error.others], 5)
     there = f" Queues there: {others}." if others else ""
-    return f"{missing}: either {unused}, or the name or database in {table} is wrong.{there}"
+    return f"{missing}: either {unused}, or the name, kind or database in {table} is wrong.{there}"
 
 
 @contextmanager

@@ -21,7 +21,7 @@ INTENTS = (
         "Group the queue's failed jobs by error.",
         cues=(*_CUES, *words("dlq dead_letter")),
         keys=words(
-            "fail failure error exception dying kill died blow_up bomb crashing "
+            "fail failure error exception dying kill died blow_up blew_up bomb crashing "
             "dead_job dead_set dlq dead_letter"
         ),
         hints=words("crash keep top common same reason why"),
@@ -30,7 +30,7 @@ INTENTS = (
     Intent(
         {"check": "find"},
         "Search the queue for the job.",
-        cues=(*_CUES, "next attempt", "next run", "try again", "last sync"),
+        cues=(*_CUES, "next attempt", "next run", "try again"),
         hints=words(
             "where when happen find next retry attempt pending waiting schedule due run stuck fail"
         ),
@@ -54,7 +54,7 @@ INTENTS = (
         hints=(*_CUES, "server"),
         keys=words(
             "memory mem ram slow sluggish full latency pressure struggle lag "
-            "be_redis ok okay healthy fine"
+            "be_redis up down alive ok okay healthy fine"
         ),
         cue_needed=True,
         slots={"name": "queue"},

@@ -38,6 +38,9 @@ def describe(name: str, source: str, search: Search, context: Context) -> Observ
         status="partial" if gaps else "ok",
         source=source,
         finding=" ".join([*sentences, *search.notes]),
+        excerpt="\n".join(
+            _examples(rank, jobs) for rank, jobs in enumerate(shown, 1) if jobs[0].id
+        ),
         facts=tuple(known),
         gaps=gaps,
         notable=bool(groups),
@@ -70,9 +73,13 @@ def _group(jobs: list[Job], now: datetime, context: Context) -> str:
     if workers := _commonest(short(job.worker) for job in jobs):
         details.append(f"worker {workers[0]}" if len(workers) == 1 else f"{len(workers):,} workers")
     functions = series(_commonest(job.function.rpartition(".")[2] for job in jobs), 1)
-    subject = count(len(jobs), "job") + (f" in {functions}" if functions else "")
+    subject = count(len(jobs), "job") + (f" calling {functions}" if functions else "")
     said = f"{subject}: {error}" if error else f"{subject} with no error recorded"
     return f"{said} ({'; '.join(details)})." if details else f"{said}."
+
+
+def _examples(rank: int, jobs: list[Job]) -> str:
+    return f"Jobs with error {rank}: {series([clip(job.id, 64) for job in jobs], 3)}"
 
 
 def _facts(subject: str, jobs: list[Job]) -> list[Fact]:

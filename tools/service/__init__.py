@@ -1,9 +1,10 @@
 """`service`: units, processes, logs and probes, on any host."""
 
+from datetime import timedelta
 from functools import partial
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from config.settings import Settings
 from tools.base import Arg, Args, Context, Spec, Tool
@@ -14,8 +15,9 @@ from tools.observation import Observation
 from tools.phrases import series
 from tools.service import cues, logs, machine, probes, processes, status
 from tools.service.changes import changes
+from tools.service.overview import overview
 from tools.service.subject import Subject
-from tools.windows import window_start
+from tools.windows import When, window
 
 
 class ServiceArgs(Args):
@@ -26,15 +28,10 @@ class ServiceArgs(Args):
         None, description="A service, unit or process; for processes, or a port"
     )
     host: Arg | None = Field(None, description="A name, a group such as web, or all")
-    since: Arg | None = Field(None, description="30m, 2h or 14:05")
+    since: When | None = Field(None, description="30m, 2h or 14:05")
+    until: When | None = None
     contains: Arg | None = None
     by: Order | None = None
-
-    @field_validator("since")
-    @classmethod
-    def _readable(cls, since: str | None) -> str | None:
-        window_start(since)
-        return since
 
 
 def build(settings: Settings) -> Tool | None:
@@ -63,19 +60,14 @@ def run(settings: Settings, hosts: Hosts, args: ServiceArgs, context: Context) -
     subject = Subject.named(args.name, settings) if args.name else None
     # A listed service runs where its settings say, unless the question says otherwise.
     wanted = args.host or (",".join(subject.service.hosts) if subject else None) or None
-    since = window_start(args.since, context.zone, "24h" if args.check == "changes" else "1h")
+    usual = timedelta(hours=24 if args.check == "changes" else 1)
+    since, until = window(args.since, args.until, context.zone, usual)
+    request = Request(since=since, until=until, contains=args.contains)
     match args.check:
         case "overview" | "status" if subject:
             return status.status(subject, wanted, hosts, settings, context)
         case "logs":
-            return logs.logs(
-                subject,
-                wanted,
-                Request(since=since, contains=args.contains),
-                hosts,
-                settings,
-                context,
-            )
+            return logs.logs(subject, wanted, request, hosts, settings, context)
         case "probe":
             return probes.probe(subject, args.host, hosts, settings, context)
         case "processes":
@@ -85,7 +77,7 @@ def run(settings: Settings, hosts: Hosts, args: ServiceArgs, context: Context) -
         case "memory":
             check = Check("memory", partial(machine.memory, context))
         case "changes":
-            check = Check("changes", partial(changes, since, settings, context))
+            check = Check("changes", partial(changes, request, settings, context))
         case _:
-            return machine.overview(args.host, hosts, settings, context)
+            return overview(args.host, hosts, settings, context)
     return across(hosts, wanted, check, context)

@@ -1,7 +1,5 @@
 """What started, stopped or booted on a host lately."""
 
-from datetime import datetime
-
 from config.settings import Settings
 from tools.base import Context
 from tools.hosts.base import Host, Request
@@ -11,16 +9,23 @@ from tools.phrases import series
 NAMED = 8
 
 
-def changes(since: datetime, settings: Settings, context: Context, host: Host) -> Observation:
-    found = host.changes(Request(since=since), context)
+def changes(request: Request, settings: Settings, context: Context, host: Host) -> Observation:
+    since, until = request.since, request.until
+    assert since
+    found = host.changes(request, context)
     events = [
         (unit.since, f"{unit.name} became {unit.active}") for unit in found.units if unit.since
     ]
     events += [(process.started, f"{process.owner} started") for process in found.processes]
     if found.booted >= since:
         events.append((found.booted, "the machine booted"))
-    told = [f"{what} at {context.clock(at)}" for at, what in sorted(events, reverse=True)]
+    told = [
+        f"{what} at {context.clock(at)}"
+        for at, what in sorted(events, reverse=True)
+        if not until or at <= until
+    ]
     window = f"on {host.name} since {context.clock(since)}"
+    window += f", up to {context.clock(until)}" if until else ""
     finding = (
         f"Changes {window}, newest first: {series(told, NAMED)}."
         if told

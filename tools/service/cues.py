@@ -22,7 +22,8 @@ _HINTS = (
 )
 _LOGS = words("""
     log logging error exception traceback stack_trace stacktrace journal journalctl warning tail
-    stderr print fatal panic segfault timeouts throwing spewing spitting logged upstream
+    stderr what_happened_at what_happened_around print fatal panic segfault timeouts
+    throwing spewing spitting logged upstream
     what_did_it_print what_did_it_say output_of log_lines complaining_about
 """)
 _WHERE = {"name": "service", "host": "host"}
@@ -68,7 +69,7 @@ INTENTS = (
         "Read the log for errors.",
         cues=(*_LOGS, *words("500s 502s 503s 504s 5xx 502 503 504 bad_gateway grep")),
         hints=words("line mention contain search throw spew spam"),
-        slots={**_WHERE, "since": "since", "contains": "text"},
+        slots={**_WHERE, "since": "since", "until": "until", "contains": "text"},
     ),
     Intent(
         {"check": "logs", "since": "7d"},
@@ -160,7 +161,7 @@ INTENTS = (
         cues=words("""
             change reboot boot what_restarted got_restarted was_restarted anything_restart
             what_started has_started what_booted anything_new_come come_up_on came_up_on
-            anything_new_start new_on anything_deployed newly_started recent_starts
+            anything_new_start new_on anything_deployed newly_started got_bounced recent_starts
             newly_launched freshly_started just_started recently_launched started_recently
             started_most started_lately services_were_started was_started were_started
             were_restarted started_in_the started_today restarted_today
@@ -170,7 +171,7 @@ INTENTS = (
             any_restarts what's_new_on what_happened_on
         """),
         hints=words("start deploy restart lately recently"),
-        slots={"host": "host", "since": "since"},
+        slots={"host": "host", "since": "since", "until": "until"},
     ),
 )
 
@@ -189,15 +190,16 @@ SHAPES = (
         Shape("service", pattern, Weight.LIKELY)
         for pattern in (
             rf"{_NAMES}\s+(?:on\s+\S+\s+)?{_ADVERB}(?:{'|'.join(_STATES)}){_ENDS}",
-            rf"\b(?:status|state|health|logs?)\s+(?:of|for|from)\s+(?:the\s+)?{_NAMES}",
+            rf"\b(?:status|state|health|logs?)\s+(?:of|for|from)\s+(?:the\s+)?(?-i:(?![A-Z]+-?\d)){_NAMES}",
             rf"^\W*(?:check\s+)?{_NAMES}\s+(?:status|health){_ENDS}",
             rf"^\W*(?:systemctl\s+)?status\s+{_NAMES}{_ENDS}",
             rf"\b(?:did|has)\s+{_NAMES}\s+(?:just\s+|been\s+)?(?:restart|crash|die|"
             r"stop|go down|come)",
             rf"\bdid\b.{{0,30}}?({WORD})\s+(?:job\s+)?(?:run|finish|succeed|complete){_ENDS}",
-            rf"{_NAMES}\s+(?:{_NOUN}|(?:error\s+)?logs?|cert|certificate|crash.?loop\w*)\b",
+            rf"{_NAMES}\s+(?:{_NOUN}|(?:error\s+)?logs?|journal|cert|certificate|crash.?loop\w*)\b",
             rf"\b{_NOUN}\s+(?:named\s+|called\s+)?{_NAMES}",
             rf"\b(?:errors?|exceptions?|warnings?)\s+(?:in|from)\s+(?:the\s+)?{_NAMES}",
+            rf"\b(?:is|does|did)\s+{_NAMES}\s+(?:throw|log|spew|print|complain)",
             rf"\b(?:reach|connect to|talk to|ping|probe)\s+(?:the\s+)?{_NAMES}",
         )
     ),
@@ -214,21 +216,33 @@ SHAPES = (
         Weight.LIKELY,
     ),
     Shape("since", rf"\b(?:last|past)\s+({_SPAN})\b", whole=True),
-    Shape("since", rf"\b(?:since|from|after)\s+({_CLOCK}|\d+\s?\w+ ago|midnight)\b", whole=True),
+    Shape(
+        "since",
+        rf"\b(?:since|from|after|between)\s+({_CLOCK}|\d+\s?\w+ ago|midnight)\b",
+        whole=True,
+    ),
     Shape(
         "since",
         r"\b(today|yesterday|overnight|last night|this morning|\d+(?:m|h|d|min))\b",
         whole=True,
     ),
+    Shape("since", rf"\b((?:at|around) (?:{_CLOCK})|since yesterday)\b", whole=True),
+    Shape(
+        "until", rf"(?:\b(?:before|until|till)|(?:\d|[ap]m) (?:and|to))\s+({_CLOCK})\b", whole=True
+    ),
+    Shape("text", r"(?<![\w/.:@-])((?-i:[A-Z]+-?\d[\w-]*))(?![\w/])"),
     Shape("text", r"""(?<!\w)["'`]([^"'`\s][^"'`]{0,199})["'`](?!\w)""", Weight.LIKELY, whole=True),
     Shape("text", rf"\b(?:containing|mentioning|matching|mentions? of|logs? for)\s+({WORD})\W*$"),
     *host_cues.SHAPES,
 )
 
 
+_ALSO = {"db": "database", "database": "db"}
+
+
 def configured(settings: Settings, hosts: Hosts) -> tuple[Name, ...]:
     services = [
-        Name("service", name, (*service.aliases, *filter(None, [service.unit])))
+        Name("service", name, (*service.aliases, *filter(None, [service.unit, _ALSO.get(name)])))
         for name, service in settings.services.items()
     ]
     return (*services, *host_cues.configured(hosts))

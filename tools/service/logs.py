@@ -1,27 +1,24 @@
 """What a service's log says went wrong, grouped by pattern."""
 
-import re
+from datetime import datetime, timedelta
 from functools import partial
-from urllib.parse import urlsplit
 
 from config.settings import Settings
 from tools.base import Context
 from tools.combine import combine, in_parallel
 from tools.cues import words
 from tools.hosts import Hosts
-from tools.hosts.base import Host, Request
+from tools.hosts.base import Host, NoSuchThing, Request
 from tools.hosts.fanout import Check, across
 from tools.hosts.readings import Log, LogGroup
-from tools.observation import Beyond, Lead, Observation, facts, failure
+from tools.observation import Beyond, Observation, facts, failure
 from tools.phrases import clip, count, series
 from tools.service.subject import Subject, all_listed
+from tools.service.upstream import to_upstream
 
 NAMED = 3
+QUIET = timedelta(hours=2)
 _ONSET = words("new always before start begin first since_when how_long")
-_UPSTREAM = re.compile(
-    r"(?:upstream|connect\w*|dial|refused).{0,120}?(?:\W|//)([a-z\d][\w.-]*):(\d{2,5})\b",
-    re.IGNORECASE,
-)
 
 
 def logs(
@@ -68,13 +65,25 @@ def _on(
     if withheld and request.contains:  # a count of matches would give the text away
         return failure("denied", "settings", what, "it is not a listed service", remedy)
     named = {"service": subject.name, "unit": subject.service.unit or subject.name}
-    log = host.log(request.model_copy(update=named), context)
+    try:
+        log = host.log(request.model_copy(update=named), context)
+    except NoSuchThing as absent:
+        return Observation(
+            status="not_found",
+            source=host.source("journal"),
+            finding=f"{absent} on {host.name}, and no log file is set for {subject.name}.",
+            notable=True,
+            gaps=(f"{what}: I know of none",),
+        )
     kind = f'with "{request.contains}"' if request.contains else "error or warning"
     noun = f"line {kind}" if request.contains else f"{kind} line"
     matched = (
         count(log.matched, noun, noun.replace("line", "lines", 1)) if log.matched else f"no {noun}"
     )
-    sentences = [f"The log of {subject.name} on {host.name} has {matched} {_window(log, context)}."]
+    sentences = [
+        f"The log of {subject.name} on {host.name} has {matched} "
+        f"{_window(log, request.until, context)}."
+    ]
     gaps = [] if log.finished else [f"older lines of {what}: more than one call can read"]
     if withheld:
         gaps.append(f"the text of {what}: it is not a listed service")
@@ -83,7 +92,10 @@ def _on(
         sentences += [_group(group, context) for group in log.groups[:NAMED]]
         if log.patterns > NAMED:
             sentences.append(f"{NAMED} of {log.patterns:,} patterns shown.")
+        sentences += _onset(log, context)
     beyond = []
+    if log.begins and request.until and log.begins >= request.until:
+        gaps.append(f"{what} in that window: none is kept")
     if log.begins:
         begins = context.clock(log.begins)
         sentences.append(f"The log goes back only to {begins}.")
@@ -102,7 +114,7 @@ def _on(
         facts=tuple(
             facts(subject.name, lines=log.lines, matched=log.matched, patterns=log.patterns)
         ),
-        leads=() if withheld else _to_upstream(log, subject, settings, host),
+        leads=() if withheld else to_upstream(log, subject, settings, host),
         gaps=tuple(gaps),
         beyond=tuple(beyond),
         shown=min(len(log.groups), NAMED),
@@ -110,8 +122,11 @@ def _on(
     )
 
 
-def _window(log: Log, context: Context) -> str:
+def _window(log: Log, until: datetime | None, context: Context) -> str:
     read = f"{count(log.lines, 'line')} read"
+    if log.read_from and until:
+        start = min(log.read_from, until)
+        return f"from {context.clock(start)} to {context.clock(until)} ({read})"
     if log.read_from:
         return f"since {context.clock(log.read_from)} ({read})"
     return (
@@ -121,44 +136,19 @@ def _window(log: Log, context: Context) -> str:
     )
 
 
+def _onset(log: Log, context: Context) -> list[str]:
+    """Only a long quiet stretch before its first line shows that an error is new."""
+    first = log.groups[0].first if log.groups else None
+    if first and log.read_from and first - log.read_from > QUIET:
+        return [
+            f"The commonest is new: nothing like it from {context.clock(log.read_from)} until then."
+        ]
+    return []
+
+
 def _group(group: LogGroup, context: Context) -> str:
     when = ""
     if group.first and group.last:
         first, last = context.clock(group.first), context.clock(group.last)
         when = f", at {last}" if first == last else f", first {first}, last {last}"
     return f'{count(group.count, "time")}{when}: "{clip(group.example, 220)}".'
-
-
-def _to_upstream(log: Log, subject: Subject, settings: Settings, host: Host) -> tuple[Lead, ...]:
-    """A proxy's errors are about what is behind it. An address in a log is never contacted."""
-    match = next(filter(None, (_UPSTREAM.search(group.example) for group in log.groups)), None)
-    if match is None:
-        return ()
-    name, port = match[1], int(match[2])
-    local = {"127.0.0.1", "localhost", host.name}
-    why = words("why cause wrong happen going_on 502 502s 503 503s 504 504s gateway upstream")
-    leads = []
-    if name in local:
-        leads.append(
-            Lead(
-                tool="service",
-                args={"check": "processes", "name": str(port), **host.arg},
-                reason=f"The errors name {name}:{port}; see whether anything listens there.",
-                about=f"whether anything listens on {name}:{port}",
-                cues=why,
-            )
-        )
-    for other in all_listed(settings):
-        target = urlsplit(other.service.url or f"//{other.service.address or ''}")
-        same = target.hostname == name or {target.hostname, name} <= local
-        if same and target.port == port and other.name != subject.name:
-            leads.append(
-                Lead(
-                    tool="service",
-                    args={"check": "status", "name": other.name},
-                    reason=f"{name}:{port} is {other.name}.",
-                    about=f"the state of {other.name}",
-                    cues=why,
-                )
-            )
-    return tuple(leads)

@@ -1,46 +1,20 @@
 """A host at a glance, and its memory."""
 
 from datetime import UTC, datetime
-from functools import partial
 
-from config.settings import Settings
 from tools.base import Context
-from tools.combine import combine, in_parallel
 from tools.cues import words
 from tools.disk.usage import describe, unread
-from tools.hosts import Hosts
 from tools.hosts.base import Host, Request
-from tools.hosts.fanout import Check, across
 from tools.hosts.readings import Limit, Machine, Memory
 from tools.observation import CheckFailed, Fact, Lead, Observation, facts
 from tools.phrases import count, duration, series, size
-from tools.service.status import status
-from tools.service.subject import all_listed
 
 TIGHT = 0.9  # of memory in use
 OVERLOADED = 2  # runnable tasks for each core
 
 
-def overview(wanted: str | None, hosts: Hosts, settings: Settings, context: Context) -> Observation:
-    """Asked about no host in particular, it covers every listed service too."""
-    check = Check("the host", partial(_glance, settings.disk.warn_percent, context))
-    checks = {"the host": partial(across, hosts, wanted, check, context)} if hosts or wanted else {}
-    listed = [s for s in all_listed(settings) if s.is_remote or not s.by_name]
-    for subject in [] if wanted else listed:
-        where = ",".join(subject.service.hosts) or None
-        checks[subject.name] = partial(status, subject, where, hosts, settings, context)
-    parts = dict(zip(checks, in_parallel(checks, context), strict=True))
-    fine = [
-        n for n, p in parts.items() if n != "the host" and not (p.notable or p.gaps or p.failed)
-    ]
-    told = [part for name, part in parts.items() if name not in fine]
-    if fine:
-        finding = f"Listed services that are up: {series(fine, 12)}."
-        told.append(Observation(status="ok", source="listed services", finding=finding))
-    return combine(told).model_copy(update={"beyond": ()})
-
-
-def _glance(warn_percent: float, context: Context, host: Host) -> Observation:
+def glance(warn_percent: float, context: Context, host: Host) -> Observation:
     machine = host.machine(Request(), context)
     troubles = _troubles(machine, warn_percent)
     gaps = [*unread(machine.filesystems.unread, host)]

@@ -41,16 +41,23 @@ def probe(
         if wanted is None:  # even where local_host is off: this measures the target, not us
             return run(LocalHost(settings))
         return across(
-            hosts, wanted, Check(f"a probe of {target.name}", run, "It is reached"), context
+            hosts, wanted, Check(f"the route to {target.name}", run, "It is reached"), context
         )
 
     parts = in_parallel({each.name: partial(read, each) for each in chosen}, context)
-    return combine(sorted(parts, key=lambda part: not part.notable))
+    told = {each.name: part for each, part in zip(chosen, parts, strict=True)}
+    plain = [name for name, part in told.items() if not (part.notable or part.gaps or part.excerpt)]
+    if len(plain) > 1:
+        parts = [part for name, part in told.items() if name not in plain]
+        finding = f"Reached, and without TLS: {series(plain, 10)}."
+        parts.append(Observation(status="ok", source="probes", finding=finding))
+    return combine(sorted(parts, key=lambda part: (not part.excerpt, not part.notable)))
 
 
 def _from(name: str, context: Context, host: Host) -> Observation:
     seen = host.probe(Request(service=name), context)
-    steps = [f"DNS gives {series(seen.addresses, 3)}"] if seen.addresses else []
+    resolved = [address for address in seen.addresses if not seen.target.startswith(f"{address}:")]
+    steps = [f"DNS gives {series(resolved, 3)}"] if resolved else []
     if seen.connect_ms is not None:
         steps.append(f"TCP connects in {seen.connect_ms:g} ms")
     if seen.http_status:
@@ -74,6 +81,8 @@ def _from(name: str, context: Context, host: Host) -> Observation:
         )
         about = f"the certificate file of {name}, and its last reload: I read only what is served"
         beyond.append(Beyond(about=about, cues=words("renew reload rotate replace on_disk")))
+    elif not seen.failure:
+        finding += " It is set up without TLS, so there is no certificate."
     return Observation(
         status="ok",
         source=f"probe of {seen.target} from {host.name}",
@@ -92,8 +101,8 @@ def _certificate(certificate: Certificate, seen: Probe, context: Context) -> str
     )
     expiry = f"expires in {days}" if certificate.expires > seen.at else f"expired {days} ago"
     verdict = f"does not verify ({certificate.problem})" if certificate.problem else "verifies"
-    names = series(certificate.names, 5) or "no name"
+    names = f" for {series(certificate.names, 5)}" if certificate.names else ""
     return (
         f"Its certificate {expiry}, at {when}, and {verdict}; issued by "
-        f"{certificate.issuer} for {names}."
+        f"{certificate.issuer}{names}."
     )

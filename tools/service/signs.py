@@ -1,6 +1,10 @@
 """The signs of a service's state: its unit, its processes and its health URL."""
 
+import json
+import re
 import signal
+import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
@@ -8,10 +12,15 @@ from tools import http
 from tools.base import Context
 from tools.hosts.readings import Process, Unit
 from tools.observation import CheckFailed, Fact, facts
-from tools.phrases import count, duration, series
+from tools.phrases import clip, count, duration, series
 
 # Up for less than this after several restarts, a unit may only be between two crashes.
 SETTLED = timedelta(minutes=5)
+BODY_BYTES = 64 * 1024
+
+_UNWELL = re.compile(
+    r"down|unhealthy|fail|err|degraded|out.of.service|crit|red|unavail", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -90,14 +99,26 @@ def listening(processes: list[Process]) -> str:
 
 
 def url_sign(name: str, url: str, context: Context) -> Sign:
-    """One GET from the machine that OpsLens runs on. The body is not read."""
-    source = f"GET {http.shown(url)}"
+    """One GET from the machine that OpsLens runs on. Of the body, only a JSON `status` is used."""
+    source, started = f"GET {http.shown(url)}", time.monotonic()
     try:
-        code = http.get(url, min(context.seconds_left * 0.8, 5), limit=0).status
+        response = http.get(url, min(context.seconds_left * 0.8, 5), limit=BODY_BYTES, cut=True)
     except CheckFailed as error:
         text = f"its health URL did not answer ({error})"
         return Sign(source, text, False, facts(name, answered=False))
-    text = f"its health URL answered HTTP {code}"
+    code, took = response.status, round((time.monotonic() - started) * 1000)
+    text = f"its health URL answered HTTP {code} in {took:,} ms"
     if 300 <= code < 400:
         text += ", a redirect, which was not followed"
-    return Sign(source, text, 200 <= code < 300, facts(name, http_status=code))
+    said = _status_in(response.body)
+    if said:
+        text += f', with the status "{clip(said, 40)}"'
+    good = 200 <= code < 300 and not _UNWELL.match(said)
+    return Sign(source, text, good, facts(name, http_status=code, milliseconds=took))
+
+
+def _status_in(body: bytes) -> str:
+    with suppress(ValueError, RecursionError, AttributeError):
+        said = json.loads(body).get("status")
+        return said if isinstance(said, str) else ""
+    return ""

@@ -4,6 +4,8 @@ import re
 from dataclasses import replace
 from functools import partial
 
+from pydantic import JsonValue
+
 from config.settings import Settings
 from tools.base import Context
 from tools.cues import words
@@ -17,6 +19,8 @@ from tools.service.signs import Sign, listening, process_sign, unit_sign, url_si
 from tools.service.subject import Subject
 
 WHY = words("why cause reason wrong happen going_on")
+_PAST = words("restart ran did_run last_night succeed finish complete last_run crash flapping")
+_SLOW = words("slow latency sluggish")
 
 
 def status(
@@ -29,7 +33,8 @@ def status(
             unread = (
                 [] if subject.is_remote else [f"how {subject.name} runs: no host is configured"]
             )
-            return _verdict(subject, [url_sign(subject.name, service.url, context)], unread)
+            seen = _verdict(subject, [url_sign(subject.name, service.url, context)], unread)
+            return _with_next_steps(seen, subject, {}, has_log=bool(service.log), has_unit=False)
         return probes.probe(subject, None, hosts, settings, context)
     check = Check(subject.name, partial(_on, subject, settings, context), f"{subject.name} is up")
     return across(hosts, wanted, check, context)
@@ -47,19 +52,40 @@ def _on(subject: Subject, settings: Settings, context: Context, host: Host) -> O
         seen = _by_name(subject, found, host, settings, context)
     else:
         seen = _as_listed(subject, found, url, host, context)
-    leads, beyond = list(seen.leads), []
-    if seen.status != "not_found" and host.lists_files and (found.unit or subject.service.log):
-        leads.append(
-            Lead(
-                tool="service",
-                args={"check": "logs", "name": subject.name, **host.arg},
-                reason="Its last log lines may say why.",
-                about=f"the logs of {subject.name} on {host.name}",
-                cues=WHY,
-            )
-        )
+    has_log = (
+        seen.status != "not_found" and host.lists_files and bool(found.unit or subject.service.log)
+    )
+    seen = _with_next_steps(seen, subject, host.arg, has_log=has_log, has_unit=bool(found.unit))
     if found.unit and found.unit.oneshot:
-        beyond.append(Beyond(about=f"what {subject.name} produced: I see only how its unit ended"))
+        output = Beyond(about=f"what {subject.name} produced: I see only how its unit ended")
+        return seen.model_copy(update={"beyond": (*seen.beyond, output)})
+    return seen
+
+
+def _with_next_steps(
+    seen: Observation,
+    subject: Subject,
+    where: dict[str, JsonValue],
+    *,
+    has_log: bool,
+    has_unit: bool,
+) -> Observation:
+    """A state does not say why, how fast or what came before. Lead on, or name the gap."""
+    name = subject.name
+    leads, beyond = list(seen.leads), []
+    if has_log:
+        args: dict[str, JsonValue] = {"check": "logs", "name": name, **where}
+        reason = "Its last log lines may say why."
+        leads.append(
+            Lead(tool="service", args=args, reason=reason, about=f"the logs of {name}", cues=WHY)
+        )
+    elif seen.notable and not leads:
+        beyond.append(Beyond(about=f"the cause: I know of no log of {name}", cues=("why",)))
+    if not has_unit:
+        about = f"past runs and restarts of {name}: only a systemd unit records them"
+        beyond.append(Beyond(about=about, cues=_PAST))
+    if not subject.service.url:
+        beyond.append(Beyond(about=f"how fast {name} answers: it has no url to time", cues=_SLOW))
     return seen.model_copy(update={"leads": tuple(leads), "beyond": tuple(beyond)})
 
 
@@ -113,6 +139,7 @@ def _by_name(
                 args={"check": "health", "id": name},
                 reason="The name may be that of a cloud resource.",
                 about=f"whether {name} is a cloud resource",
+                replaces=True,
             )
         )
     return Observation(

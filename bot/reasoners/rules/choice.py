@@ -111,12 +111,10 @@ def _convinces(ask: Ask, reading: Reading, setting: Setting, used: Tokens) -> bo
         tolerated = ask.score + 1
     else:
         tolerated = 1 + (ask.score > CUE + HINT) + reading.says(english.TRADE)
-    if (
-        not ask.cued
-        and len(named) == 1
-        and not any(m.kind in SCOPES and m.at for m in ask.mentions)
-    ):
-        tolerated = 1 + 2 * reading.says(english.TRADE)  # a name alone may be an everyday word
+    if not ask.cued and sum(bool(mention.at) for mention in ask.mentions) == 1:
+        tolerated = (
+            1 + (not ask.intent.needs) + 2 * reading.says(english.TRADE)
+        )  # a name alone may be an everyday word
 
     pointed = any(m.weight > Weight.LOOSE and (ask.cued or m.kind not in SCOPES) for m in named)
     if ask.score >= ENOUGH and (ask.strong or pointed) and strangers <= tolerated:

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 from bot.reasoners.rules.text import mentions_any
 from bot.trace import Step, Trace
-from tools.observation import Lead
+from tools.observation import Lead, Observation
+
+ONE_PARAGRAPH = 400
 
 
 def bears_on(trace: Trace, cues: Sequence[str]) -> bool:
@@ -27,22 +29,36 @@ def compose(trace: Trace) -> str:
     steps = [step for step in trace.steps if not _is_superseded(step, trace)]
     # A refused call says nothing about the systems asked about, unless it is all there is.
     steps = [step for step in steps if step.observation.status != "refused"] or steps
-    sentences = [step.observation.finding for step in steps]
-    if any(step.observation.failed for step in steps) and mentions_any(
-        trace.question.text, ["why"]
-    ):
-        sentences.append("A check that failed says nothing about the cause.")
+    steps.sort(key=lambda step: _origin(step, trace))  # each with the steps that it led to
+    if any(step.observation.notable for step in steps):
+        steps.sort(key=lambda step: _is_all_clear(step.observation))  # trouble first
+    said = {step.id: [step.observation.finding] for step in steps}
     for step in steps:
         caveat = step.observation.caveat
         others = " ".join(other.observation.finding for other in steps if other is not step)
         if caveat and not (caveat.unless and re.search(caveat.unless, others, re.IGNORECASE)):
-            sentences.append(caveat.text)
-    return " ".join(dict.fromkeys(sentences))
+            # After the last finding that it is about.
+            led = [s for s in steps if any(map(s.call.covers, step.observation.leads))]
+            said[[step, *led][-1].id].append(caveat.text)
+    paragraphs = list(dict.fromkeys(" ".join(sentences) for sentences in said.values()))
+    if any(step.observation.failed for step in steps) and bears_on(trace, ["why"]):
+        paragraphs.append("A check that failed says nothing about the cause.")
+    return (" " if sum(map(len, paragraphs)) <= ONE_PARAGRAPH else "\n").join(paragraphs)
+
+
+def _origin(step: Step, trace: Trace) -> int:
+    before = trace.steps[: trace.steps.index(step)]
+    parent = next((s for s in before if any(map(step.call.covers, s.observation.leads))), None)
+    return _origin(parent, trace) if parent else len(before)
+
+
+def _is_all_clear(observation: Observation) -> bool:
+    return observation.status == "ok" and not observation.notable
 
 
 def _is_superseded(step: Step, trace: Trace) -> bool:
     return any(
-        lead.replaces and later.call.covers(lead) and not later.observation.failed
+        lead.replaces and later.call.covers(lead) and later.observation.status in {"ok", "partial"}
         for lead in step.observation.leads
         for later in trace.steps
         if later is not step

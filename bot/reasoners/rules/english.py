@@ -24,7 +24,8 @@ COMMON = frozenset(
     nearly need needed needs never new next nice night no nobody none nope normal not nothing
     noticed now number odd of off often oh ok okay old on once one ones only onto oops or other
     others our ours out over own pct peek people per percent perhaps please pls plz possible
-    pretty probably properly quick quickly quite rather re real really reason recent recently
+    pretty probably properly quick quickly quite rather re real really reason recent
+    recently redacted sent wrote asked called placed buy bought nasty
     remind report reported reporting reports right rn said same sanity saw say saying says sec
     see seeing seem seemed seems seen several she should shouldn't show showing shown shows since
     so some somebody somehow someone something somewhere soon sorry sort stay still strange stuff
@@ -48,17 +49,19 @@ TRADE = frozenset(
     words("""
     account acting alert alerted alerting alerts app application apps blip box boxes broke broken
     call calls client clients complaining complaints customer customers dashboard data degraded
-    deploy deployed deployment dev device endpoint env fire fired firing flaky grafana healthcheck
+    deploy deployed deployment device endpoint env fire fired firing flaky grafana healthcheck
     host hosts incident infra issue issues latency machine machines metrics monitor monitoring
     nightly node nodes oncall outage page paged pager pagerduty pages problem problems prod
     production release request requests rollout server servers sev site spike spiked spiking
-    staging support system systems ticket timeout timeouts timing traffic upload uploads user users
-    write writes logrotate rotation
+    support system systems ticket timeout timeouts timing traffic upload uploads user users
+    write writes logrotate staging dev rotation
     """)
 )
 
 PRONOUNS = frozenset(words("it it's its that them they those there this one ones"))
-AGAIN = frozenset(words("again now still recheck refresh why update yet better change"))
+AGAIN = frozenset(
+    words("again now still recheck refresh why ones details update yet better change")
+)
 CLOSER = frozenset(words("dig drill zoom deeper down inside further"))
 TELLING = frozenset(words("is are was were has have says said keeps got i we alert at hit"))
 FILLERS = frozenset(words("and also but so ok okay hey hi yo um btw quick q then now sorry"))

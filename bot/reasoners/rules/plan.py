@@ -144,7 +144,9 @@ def _gives_way(ask: Ask, other: Ask) -> bool:
         return False
     subjects = {m.value for m in ask.mentions if m.kind not in SCOPES}
     elsewhere = apart and subjects and other.spec is not ask.spec and not ask.reading.is_remark
-    if other.cued and not (ask.cued or elsewhere) and (subjects or values) & theirs:
+    own = {(m.kind, m.value) for m in ask.mentions if m.value in (subjects or values)}
+    taken_up = own & {(mention.kind, mention.value) for mention in other.mentions}
+    if other.cued and not (ask.cued or elsewhere) and (taken_up or (apart and values <= theirs)):
         return True
     if not (apart and other.strong) or other.reading.is_remark:
         return False

@@ -43,6 +43,8 @@ class Reading:
             for index in range(1, len(self.tokens))
             if self.text[self.tokens[index - 1].end : self.tokens[index].start] in set("-_./@")
         }
+        starts = {match.end() for match in re.finditer(r"(?<!\S)/", self.text)}
+        self._joined |= {i for i, token in enumerate(self.tokens) if token.start in starts}
         found = [m for name in vocabulary.names for m in self._named(name)]
         found += [m for shape in vocabulary.shapes for m in self._shaped(shape)]
         kept = [m for m in found if not any(_hides(other, m) for other in found)]
@@ -97,7 +99,6 @@ class Reading:
             for spelling in spellings(name)
             if not spelling.startswith("/")
             for place in self.find(spelling)
-            if self.text[self.tokens[min(place)].start - 1 : self.tokens[min(place)].start] != "/"
         ]
 
     def _shaped(self, shape: Shape) -> list[Mention]:

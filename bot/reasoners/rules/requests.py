@@ -44,6 +44,8 @@ _REQUEST = re.compile(
             r"\b(?:can|could) (?:we|i) (?:get|have) (?:another|more|an extra|a bigger|\d+ more)\b",
             rf"\bif (?:you|u|someone) (?:could |can |would |just )*(?:{_DONE}|"
             rf"{any_of(_VERBS)}{_NO_NOUN})",
+            r"^(?!\W*(?:what|which)\b).*\b(?:files?|logs?|jobs?|dumps?|those|"
+            r"these)\b.{0,40}\bcan go\b",
             r"\bmake\b.{1,60}\b(?:go away|stop|happen|bigger|larger|smaller)\b",
         )
     ),

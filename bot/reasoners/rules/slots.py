@@ -68,7 +68,8 @@ def _stated(
     ]
     if kind not in SCOPES:
         fresh = [mention for mention in found if not mention.at & used]
-        found = fresh or [mention for mention in found if needed or mention.weight > Weight.LOOSE]
+        likely = {other.at for other in reading.mentions if other.weight > Weight.LOOSE}
+        found = fresh or [mention for mention in found if needed or mention.at in likely]
     surest = min(max((mention.weight for mention in found), default=0), Weight.LIKELY)
     return [mention for mention in found if mention.weight >= surest or mention.catalogued]
 

@@ -44,7 +44,8 @@ def clauses(question: str) -> list[str]:
     """Split where a new question or request begins, but not inside "is a and b up"."""
     text = _EMOJI.sub("", question.translate(_STRAIGHT))
     text = re.sub(r"(?<![\w*)])\*(?=\w)([^*\n]*\w)\*(?![\w*(])", r"\1", text)  # Slack's bold
-    text = re.sub(r"`([\w./:@-]+)`", r"\1", text)
+    text = re.sub(r"`([\w./:@-]+|(?:systemctl|journalctl|df|du|free) [^`]*)`", r"\1", text)
+    text = re.sub(r"\b(in|on) (\S*\d,? and) \1 (?=\S*\d\b)", r"\1 \2 ", text)  # one list, not two
     text = re.sub(r"[^\S\n]+", " ", text)
     text = _HOW_TO.sub(lambda match: match[0].replace(" and ", " & "), text)
     return [part.strip(" ,") for part in _BREAK.split(text) if _TOKEN.search(part)]
@@ -63,7 +64,7 @@ def stem(word: str) -> str:
     word = word.removesuffix("'s")
     if not word.isalpha():
         return word
-    word = re.sub(r"(?<=...)(?:(?<![su])s|ed|ing)$", "", word)
+    word = re.sub(r"(?<=...)(?:ed|ing)$", "", re.sub(r"(?<=..[^su])s$", "", word))
     word = re.sub(r"(?<=...)e$", "", word)
     return re.sub(r"y$", "i", re.sub(r"(?<=.)([^aeiou])\1$", r"\1", word))
 
@@ -79,9 +80,11 @@ def respell(word: str, vocabulary: Collection[str]) -> str | None:
         return None
     near = [known for known in vocabulary if known[0] == word[0] and len(known) > 2]
     forms = [*near, *(f"{known}s" for known in near if not known.endswith("s"))]
-    forms += [known.removesuffix("e") + ending for known in near for ending in ("ing", "ed")]
-    if word in forms:
+    made = [known.removesuffix("e") + ending for known in near for ending in ("ing", "ed")]
+    if word in forms or word in made:
         return None
+    # Too many real words are one letter from a made-up form, so there only a swap counts.
+    forms += [form for form in made if sorted(form) == sorted(word)]
     return next((form for form in forms if len(form) > 3 and is_slip(word, form)), None)
 
 

@@ -23,6 +23,7 @@ from tools.hosts.local import (
     sizes,
     systemd,
 )
+from tools.hosts.local.log_groups import Selection
 from tools.hosts.local.systemd import NoSystemd
 from tools.observation import CheckFailed
 
@@ -98,9 +99,10 @@ class LocalHost(Host):
 
     def log(self, request: Request, context: Context) -> readings.Log:
         service = self._settings.services.get(request.service or "")
+        selection = Selection(_since(request), request.until, request.contains)
         if service and service.log:
-            return logfile.read(service.log, _since(request), request.contains, context)
-        return self._journal.read(request.unit or "", _since(request), request.contains, context)
+            return logfile.read(service.log, selection, context)
+        return self._journal.read(request.unit or "", selection, context)
 
     def probe(self, request: Request, context: Context) -> readings.Probe:
         service = self._settings.services.get(request.service or "")

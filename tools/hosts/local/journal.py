@@ -38,14 +38,17 @@ class Journal:
     def __init__(self, directory: Path | None) -> None:
         self._where = [f"--directory={directory}"] if directory else []
 
-    def read(self, unit: str, since: datetime, contains: str | None, context: Context) -> Log:
+    def read(self, unit: str, selection: log_groups.Selection, context: Context) -> Log:
+        since, contains = selection.since, selection.contains
         if not UNIT_NAME.fullmatch(unit):  # -u would expand a glob
             raise NoSuchThing(f"There is no unit {unit}")
         with closing(self._lines(context.seconds_left / 3, f"--unit={unit}")) as everything:
             first = next(everything, None)
         if first is None:
             raise NoSuchThing(f"The journal has no line at all from a unit {unit}")
-        window = (f"--unit={unit}", "--reverse", f"--since=@{int(since.timestamp())}")
+        window = [f"--unit={unit}", "--reverse", f"--since=@{int(since.timestamp())}"]
+        if selection.until:
+            window.append(f"--until=@{int(selection.until.timestamp())}")
         lines, finished = [], False
         try:
             with closing(self._lines(context.seconds_left * 0.7, *window)) as newest:
@@ -136,7 +139,7 @@ def _parse(raw: bytes) -> _Line | None:
         at = datetime.fromtimestamp(int(entry["__REALTIME_TIMESTAMP"]) / 1e6, UTC)
     except (ValueError, KeyError, TypeError):
         return None
-    text = re.sub(r"\x1b\[[\d;]*m", "", _text(entry.get("MESSAGE")))
+    text = log_groups.COLOUR.sub("", _text(entry.get("MESSAGE")))
     return _Line(at, clip(text, 1500), entry.get("PRIORITY") in ("0", "1", "2", "3"))
 
 

@@ -7,6 +7,7 @@ from datetime import datetime
 from tools.hosts.readings import LogGroup
 from tools.phrases import clip
 
+COLOUR = re.compile(r"\x1b\[[\d;]*m")
 TOP = 5
 TRACKED = 5_000
 LINE = 300
@@ -31,6 +32,15 @@ CALM = re.compile(r"\b(?:INFO|DEBUG|TRACE)\b|\[(?:info|debug)\]|level\"?[=:] ?\"
 _VARYING = re.compile(r"\b[0-9a-f]{8,}(?:-[0-9a-f]{4,})*\b|[\w.+-]{1,64}@[\w.-]+|[\w-]*\d[\w-]*")
 _STATUS = re.compile(r'" (\d{3}) ')
 _FRAME = re.compile(r'^\s+(?:File "|at |from )', re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which lines are wanted: those that hold `contains`, or else those that tell of trouble."""
+
+    since: datetime
+    until: datetime | None = None
+    contains: str | None = None
 
 
 @dataclass

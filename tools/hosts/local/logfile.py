@@ -28,8 +28,8 @@ _CONTINUES = re.compile(
 )
 
 
-def read(path: Path, since: datetime, contains: str | None, context: Context) -> Log:
-    reader = _Reader(since, contains, context)
+def read(path: Path, selection: log_groups.Selection, context: Context) -> Log:
+    reader, since = _Reader(selection, context), selection.since
     try:
         for file in _files(path):
             if not reader.read(file):
@@ -78,15 +78,15 @@ def _files(path: Path) -> Iterator[Path]:
 
 
 class _Reader:
-    def __init__(self, since: datetime, contains: str | None, context: Context) -> None:
+    def __init__(self, selection: log_groups.Selection, context: Context) -> None:
         self.groups = log_groups.Groups()
         self.lines = 0
         self.latest: list[str] = []
         self.oldest: datetime | None = None
         self.newest: datetime | None = None
         self.finished = True
-        self._since = since
-        self._contains = contains.lower() if contains else None
+        self._since, self._until = selection.since, selection.until
+        self._contains = selection.contains.lower() if selection.contains else None
         self._context = context
 
     def read(self, path: Path) -> bool:
@@ -107,25 +107,22 @@ class _Reader:
         return self.oldest is not None or self.lines == 0  # without times, only the current file
 
     def _take(self, block: str) -> bool:
-        lines = block.splitlines()
+        lines = (log_groups.COLOUR.sub("", block) if "\x1b" in block else block).splitlines()
         self.newest = self.newest or _first_time(lines[::-1])
         start = _first_time(lines)
         self.oldest = start or self.oldest
         wants_more = start is None or start >= self._since
         if not wants_more:
-            lines = lines[self._window_start(lines) :]
+            lines = lines[_first_from(self._since, lines) :]
+        if self._until:
+            lines = (
+                lines[: _first_from(self._until, lines)] if not start or start < self._until else []
+            )
         self.lines += len(lines)
         self.latest = self.latest or [clip(line, log_groups.LINE) for line in lines[-LATEST:]]
         needles = [self._contains] if self._contains else log_groups.NEEDLES
         self._group(lines, _lines_with(needles, "\n".join(lines).lower()))
         return wants_more
-
-    def _window_start(self, lines: list[str]) -> int:
-        for index, line in enumerate(lines):
-            at = log_times.split(line)[0]
-            if at and at >= self._since:
-                return index
-        return len(lines)
 
     def _group(self, lines: list[str], candidates: list[int]) -> None:
         done = 0
@@ -164,6 +161,14 @@ def _continues(lines: list[str], index: int) -> bool:
         return True
     # The line after the last frame names the exception, whatever that is called.
     return lines[index - 1].startswith("  ") and log_times.split(lines[index])[0] is None
+
+
+def _first_from(moment: datetime, lines: list[str]) -> int:
+    """The index of the first line written at or after `moment`."""
+    if (last := _first_time(lines[::-1])) is None or last < moment:
+        return len(lines)
+    times = (log_times.split(line[:2000])[0] for line in lines)
+    return next(index for index, at in enumerate(times) if at and at >= moment)
 
 
 def _first_time(lines: list[str]) -> datetime | None:
