@@ -43,6 +43,8 @@ def cases(table):
     are we running out of space? => disk usage
     how full is /var/lib/queue? => disk usage path=/var/lib/queue
     is data full => disk usage path=/data
+    how full is /boot => disk usage path=/boot
+    what's filling /var/log => disk largest path=/var/log
     how full is /? => disk usage path=/
     how much room is left on /srv and /home => disk usage path=/srv | disk usage path=/home
     disk alert on web-2, how bad? => disk usage host=web-2

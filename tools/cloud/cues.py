@@ -8,7 +8,8 @@ from tools.cues import ENVIRONMENTS, WORD, Intent, Name, Shape, Weight, words
 
 HEALTH_WORDS = words("""
     status state health healthy unhealthy ok okay fine up down cpu load busy slow doing wrong alive
-    failing broken error throttled target storage space full memory eviction 5xx capacity
+    failing broken error throttled target storage space full memory eviction 5xx passing
+    impaired capacity
 """)
 CAUSE_WORDS = words("why who change cause happen")
 
@@ -21,7 +22,7 @@ _CHANGES = words("""
     who_stopped who_resized who_made who_opened
     anybody_touch
     anyone_touch messed_with anybody_do anyone_do anyone_change anybody_change console
-    fiddle terraform api_calls security_group iam activity what_happened
+    fiddle terraform api_calls api_activity security_group iam activity what_happened
 """)
 
 INTENTS = (
@@ -98,7 +99,10 @@ _DATABASE_WORDS = words("db database_server db_server database_instance db_insta
 
 def names(regions: Sequence[str]) -> tuple[Name, ...]:
     return (
-        *(Name("resource kind", kind.name, kind.aliases) for kind in KINDS.values()),
+        *(
+            Name("resource kind", kind.name, (*kind.aliases, f"{kind.name}s"))
+            for kind in KINDS.values()
+        ),
         Name("resource kind", DATABASE, _DATABASE_WORDS),
         *(Name("region", region) for region in regions),
         *(Name("region", r, words(_PLACES.get(r, "")), Weight.LOOSE, bare=False) for r in regions),

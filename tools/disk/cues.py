@@ -8,7 +8,8 @@ from tools.hosts.base import Request
 
 _DISK = words("""
     disk filesystem file_system fs df mount partition inode tmpfs enospc hard_drive ssd storage
-    diskspace free_space no_space of_space space_left much_space low_on_space enough_space
+    diskspace out_of_room dsk will_it_fit free_space no_space of_space space_left much_space
+    low_on_space enough_space
     space_usage space_used space_on space_in up_space all_the_space the_space_on space_go space_free
     space_ok space_never space_didn't space_not space_back space_hasn't space_still
     much_room room_left room_on have_space has_space have_room
@@ -20,7 +21,7 @@ INTENTS = (
     Intent(
         {"check": "usage"},
         "Read filesystem usage.",
-        cues=(*_DISK, "how full", "out of room", "nearly full", "almost full"),
+        cues=(*_DISK, "how full", "nearly full", "almost full"),
         hints=(*_FULL, *words("left available above over percent fullest read_only status util")),
         slots={**_WHERE, "above": "percent"},
     ),
@@ -32,12 +33,14 @@ INTENTS = (
         keys=words("""
             eat ate hog largest biggest fattest heaviest heavy which_folder
             which_dir which_director which_directories which_files responsible occupy
-            uses_most using_most using_the_most taking_up take_up taking took_up
+            uses_most using_most using_the_most taking_up take_up is_taking what's_taking
+            taking_it taking_the
+            taking_all took_up
             using_up what's_using what_is_using whats_using what's_filling what_is_filling
             whats_filling what_filled what_fills consume du ncdu big large huge giant where_did
             where's_the where_is_the where's_all where_has space_go chew breakdown break_down
             what's_in whats_in what_is_in most_files most_space top_dirs top_directories
-            top_files top_folders offender hoard can_i_delete can_we_delete
+            top_files top_folders offender the_culprit hoard can_i_delete can_we_delete
             safe_to_delete bloat size_of
         """),
         slots=_WHERE,
@@ -58,7 +61,8 @@ INTENTS = (
         keys=words("""
             delete removed rm rm'd rmed budge unlink lsof cleared cleaned held_open disagree
             don't_agree don't_match doesn't_match mismatch add_up du_says du_shows du_only vs_du
-            vs_df phantom space_back i_rm'd no_space_back usage_didn't didn't_drop
+            vs_df phantom already_gone tied_up space_back i_rm'd no_space_back
+            usage_didn't didn't_drop
             didn't_go_down not_drop hanging_on
             holding_on old_files rotated still_holding reclaim the_rest ghost truncated
             come_back came_back holding still_held
@@ -77,7 +81,8 @@ INTENTS = (
             when_does when_do when_is rate trend forecast eta to_run_out
             before_we_run_out when_do_we_run_out
             gonna_run_out time_to_full survive make_it hold_out hold_until hold_till going_to_fill
-            gonna_fill will_fill filling_up fill_before climb creep runway getting_worse
+            gonna_fill will_fill filling_up fill_before climb creep runway losing
+            gb_an_hour how_long_before getting_worse
             getting_bigger getting_fuller time_until time_till time_left putting_on
             per_day gigs_a_day gb_a_day per_hour gigs_an_hour wait_till wait_until
             will_it_fill fill_first run_out_by

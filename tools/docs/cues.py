@@ -16,7 +16,7 @@ _ASKS = "|".join(
         r"to) (?!(?:look|have|stand)\b)\w",
         r".*\b(?:how|what) (?:am i|are we) (?:supposed|meant) to\b",
         r".*\b(?:the (?:right|correct|proper|safe|approved|recommended) way|"
-        r"instructions|a guide) (?:to|for|on)\b",
+        r"instructions|a guide|any guide) (?:to|for|on)\b",
         r".*\b(?:what are the steps|walk me through|escalation|who owns|is there a doc)\b",
         r".*\bhow long (?:are|is)\b.*\b(?:kept|retained|stored)\b",
         r".*\bwhat (?:(?:do|should) (?:i|we) do|to do) (?:if|when|about|for|after|with|on)\b",

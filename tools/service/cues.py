@@ -161,7 +161,8 @@ INTENTS = (
         cues=words("""
             change reboot boot what_restarted got_restarted was_restarted anything_restart
             what_started has_started what_booted anything_new_come come_up_on came_up_on
-            anything_new_start new_on anything_deployed newly_started got_bounced recent_starts
+            anything_new_start new_on anything_deployed newly_started what's_different
+            what_is_different got_bounced recent_starts
             newly_launched freshly_started just_started recently_launched started_recently
             started_most started_lately services_were_started was_started were_started
             were_restarted started_in_the started_today restarted_today

@@ -97,7 +97,10 @@ def _convinces(ask: Ask, reading: Reading, setting: Setting, used: Tokens) -> bo
     follows = setting.follows(ask)
     if ask.intent.continues and not (named or follows):
         return False
-    if ask.intent.keys and not (ask.has_cue or ask.mentions or follows or len(ask.cued) > 1):
+    # A key alone needs something to be about, that no other tool has just been asked about.
+    claimed = any(earlier.strong for earlier in setting.previous)
+    own = any(mention.at or not claimed for mention in ask.mentions)
+    if ask.intent.keys and not (ask.has_cue or follows or own or len(ask.cued) > 1):
         return False
     if any(mention.kind == CLAUSE for mention in subjects):
         return ask.score >= ENOUGH  # a search is made of unknown words
@@ -111,7 +114,8 @@ def _convinces(ask: Ask, reading: Reading, setting: Setting, used: Tokens) -> bo
         tolerated = ask.score + 1
     else:
         tolerated = 1 + (ask.score > CUE + HINT) + reading.says(english.TRADE)
-    if not ask.cued and sum(bool(mention.at) for mention in ask.mentions) == 1:
+    stated = [mention for mention in ask.mentions if mention.at]
+    if not ask.cued and len(stated) == 1 and stated[0].value.isalpha():
         tolerated = (
             1 + (not ask.intent.needs) + 2 * reading.says(english.TRADE)
         )  # a name alone may be an everyday word

@@ -44,7 +44,7 @@ class Reading:
             if self.text[self.tokens[index - 1].end : self.tokens[index].start] in set("-_./@")
         }
         starts = {match.end() for match in re.finditer(r"(?<!\S)/", self.text)}
-        self._joined |= {i for i, token in enumerate(self.tokens) if token.start in starts}
+        self._in_path = {i for i, token in enumerate(self.tokens) if token.start in starts}
         found = [m for name in vocabulary.names for m in self._named(name)]
         found += [m for shape in vocabulary.shapes for m in self._shaped(shape)]
         kept = [m for m in found if not any(_hides(other, m) for other in found)]
@@ -66,7 +66,9 @@ class Reading:
         return [
             frozenset(range(start, end))
             for start, end in ends
-            if self._stems[start:end] == wanted and self._joined.isdisjoint((start, end))
+            if self._stems[start:end] == wanted
+            and self._joined.isdisjoint((start, end))
+            and start not in self._in_path
         ]
 
     def says(self, words: Iterable[str]) -> bool:
@@ -88,7 +90,8 @@ class Reading:
         """As in "the queue at the bakery" and "my laptop": a place or a thing that is not ours."""
         words, unknown = [token.word for token in self.tokens], self.unknown()
         return any(
-            words[max(index - 2, 0) : index] == ["at", "the"] or words[index - 1 : index] == ["my"]
+            words[max(index - 2, 0) : index] == ["at", "the"]
+            or "my" in words[max(index - 3, 0) : index]
             for index, token in enumerate(self.tokens)
             if token in unknown
         )

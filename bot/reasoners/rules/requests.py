@@ -27,7 +27,8 @@ _REQUEST = re.compile(
         (
             rf"^\W*{_POLITE}*(?:systemctl\s+)?{any_of(english.CHANGE_VERBS)}{_NO_NOUN}\s*[^\s?]",
             rf"^\W*{_POLITE}+(?:{any_of(english.CHANGE_VERBS)}\W*$|"
-            r"take\b.*\b(?:out of|offline)|take care\b|sort (?:it|that|this) out|deal with)",
+            r"take\b.*\b(?:out of|offline)|take care\b|sort (?:it|that|this) out|"
+            r"deal with|handle (?:it|that|this))",
             rf"\b(?:mind|chance of|try|how about)\s+(?:{_DOING}|freeing|getting rid|taking)",
             r"\b(?:can|could|would|will) (?:you|u|someone) (?:please |pls |just "
             rf")*{any_of(_VERBS)}{_NO_NOUN}",

@@ -19,7 +19,7 @@ _OPENER = any_of({*english.QUESTION_WORDS, *english.CHANGE_VERBS, *english.POLIT
 _BREAK = re.compile(
     r"\n|[?!;]+(?=\s|$)|\?(?=[a-z]+\s)|\.\s+(?<!\bno\. )|"
     r"(?<![\d)])\s[-\u2013\u2014]\s|\s[-\u2013\u2014]\s(?![\d(])"
-    rf"|(?:[,:]|\s(?:and|but|then|also|plus|so)\b)\s(?={_OPENER}(?![\w'-])\s*\w)",
+    rf"|(?:[,:]|\s(?:and|but|then|also|plus|so)\b)\s(?={_OPENER}(?![\w'-])\s*[\w/])",
     re.IGNORECASE,
 )
 _STRAIGHT = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
