@@ -2,7 +2,7 @@
 FROM python:3.13-slim
 
 RUN apt-get update \
- && apt-get install --yes --no-install-recommends redis-server \
+ && apt-get install --yes --no-install-recommends openssh-client redis-server \
  && rm -rf /var/lib/apt/lists/* \
  && useradd --uid 10001 --create-home opslens \
  && install --directory --owner opslens --mode 700 /data
