@@ -218,3 +218,10 @@ async def test_an_id_is_searched_for(ask, log, question):
 
 async def test_a_service_with_no_log_is_a_gap(ask):
     assert (await ask("errors in billing logs?")).outcome == "partial"
+
+
+def test_a_damaged_rotated_file_is_a_gap(use, log):
+    log.write_text(lines((5, "ERROR now")))
+    log.with_suffix(".log.1.gz").write_bytes(b"not gzip")
+    seen = use("service", check="logs", name="worker")
+    assert seen.status == "partial" and "ERROR now" in seen.finding

@@ -14,6 +14,9 @@ FORMS = [
     "Authorization: Bearer {}",
     "mysql --password {}",
     "xoxb-{}",
+    '{{"password":"{}…',
+    "amqp://app:{}…",
+    '{{\\"token\\":\\"{}\\"}}',
     "-----BEGIN RSA PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----",
 ]
 

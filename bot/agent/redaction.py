@@ -14,15 +14,16 @@ _SECRET_NAME = (
     r"(?:pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pwd)|secret|token|credentials?|signature"
     r"|(?:api|access|private|secret|auth|signing|account|license)[_ -]?key|cookie)(?:[_-]?hash)?"
 )
-_VALUE = r"""(?:"[^"\n]*"|'[^'\n]*'|[^\s,;&"')}\]]+)"""
+# A tool may have cut the line short, so a closing quote is not relied on.
+_VALUE = r"""(?:"[^"\n]*"?|'[^'\n]*'?|[^\s,;&"')}\]]+)"""
 # What each first group matches is kept.
 _PATTERNS = tuple(
     re.compile(pattern, flags)
     for pattern, flags in (
         (r"()-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]+-----|$)", re.DOTALL),
-        (r"(://[^\s:/@]{0,200}:)(?!\d+(?:[/?][^\s@]*)?(?:\s|$))\S{1,300}(?=@[\w\[.-])", 0),
+        (r"(://[^\s:/@]{0,200}:)(?!\d+(?:[/?][^\s@]*)?(?:\s|$))\S{1,300}(?=@[\w\[.-]|…)", 0),
         (r"\b((?:bearer|authorization[\"']?\s?[:=]\s?[\"']?\w+)\s)[\w.~+/=-]{8,}", re.IGNORECASE),
-        (rf"({_SECRET_NAME}\\?[\"']?\s?(?:=>|[:=])\s?\\?)(?!\[redacted\]){_VALUE}", re.IGNORECASE),
+        (rf"({_SECRET_NAME}\\?[\"']?\s?(?:=>|[:=])\s?)(?!\[redacted\])\\?{_VALUE}", re.IGNORECASE),
         (rf"(--[\w-]{{0,30}}{_SECRET_NAME}\s)(?!\[redacted\]){_VALUE}", re.IGNORECASE),
         (r"()\b(?:AKIA|ASIA)[A-Z0-9]{16}\b", 0),
         (r"()\b(?:xox[a-z]|xapp)-[\w-]{8,}", 0),

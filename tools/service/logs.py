@@ -84,7 +84,11 @@ def _on(
         f"The log of {subject.name} on {host.name} has {matched} "
         f"{_window(log, request.until, context)}."
     ]
-    gaps = [] if log.finished else [f"older lines of {what}: more than one call can read"]
+    gaps = (
+        []
+        if log.finished
+        else [f"older lines of {what}: too many for one call, or in a file that I cannot read"]
+    )
     if withheld:
         gaps.append(f"the text of {what}: it is not a listed service")
         sentences.append(remedy)

@@ -24,7 +24,7 @@ ENTRIES = 50_000
 LATEST = 5
 
 _ACCESS = "Add OpsLens's user to the group systemd-journal."
-_USE_FILE = "Give the service a log file in the settings."
+_USE_FILE = "Give the service a log file in that host's settings."
 _KILL = re.compile(r".{0,40}Killed process \d+ \([^)]*\)")
 
 

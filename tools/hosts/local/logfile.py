@@ -5,6 +5,7 @@ import io
 import os
 import re
 import time
+import zlib
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from itertools import pairwise
@@ -31,9 +32,11 @@ _CONTINUES = re.compile(
 def read(path: Path, selection: log_groups.Selection, context: Context) -> Log:
     reader, since = _Reader(selection, context), selection.since
     try:
-        for file in _files(path):
-            if not reader.read(file):
-                break
+        if not path.is_file():  # opening a pipe would wait for ever
+            path.stat()
+            raise OSError("not a regular file")
+        if reader.read(path):
+            reader.read_rotated(path)
     except FileNotFoundError:
         raise CheckFailed(
             "error", f"there is no file {path}", "Check the service's log setting."
@@ -42,7 +45,7 @@ def read(path: Path, selection: log_groups.Selection, context: Context) -> Log:
         raise CheckFailed(
             "denied", f"{path} may not be read", "Let OpsLens's user read it."
         ) from None
-    except (OSError, EOFError) as error:
+    except OSError as error:
         raise CheckFailed("error", f"{path}: {cause(error)}") from None
     return Log(
         source=str(path),
@@ -62,19 +65,16 @@ def read(path: Path, selection: log_groups.Selection, context: Context) -> Log:
     )
 
 
-def _files(path: Path) -> Iterator[Path]:
-    if not path.is_file():
-        path.stat()
-        raise OSError("not a regular file")
-    yield path
+def _rotated(path: Path) -> list[Path]:
     rotated = [
         other
         for other in path.parent.iterdir()
         if other.name.startswith(path.name)
         and _ROTATED.fullmatch(other.name.removeprefix(path.name))
+        and other.is_file()
         and not other.is_symlink()
     ]
-    yield from sorted(rotated, key=lambda other: -other.stat().st_mtime)
+    return sorted(rotated, key=lambda other: -other.stat().st_mtime)
 
 
 class _Reader:
@@ -105,6 +105,15 @@ class _Reader:
                 if not self._take(block):
                     return False
         return self.oldest is not None or self.lines == 0  # without times, only the current file
+
+    def read_rotated(self, path: Path) -> None:
+        """One that cannot be read ends the window early, but does not spoil the rest."""
+        try:
+            for older in _rotated(path):
+                if not self.read(older):
+                    break
+        except (OSError, EOFError, zlib.error):
+            self.finished = False
 
     def _take(self, block: str) -> bool:
         lines = (log_groups.COLOUR.sub("", block) if "\x1b" in block else block).splitlines()
