@@ -4,6 +4,7 @@ The job engine keeps no order and may run a job twice. So a job only names a thr
 gives the order, and each step here can be repeated.
 """
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -21,7 +22,9 @@ from bot.store.inbox import Work
 from bot.trace import Question, SlackMessage, Trace
 
 ATTEMPTS = 3
-CONCURRENCY = 40  # within the 100 connections of the engine's pool
+# The engine's pool fails, rather than waits, at 100 connections. A job may use two.
+CONCURRENCY = 35
+ADDING = 10
 REDELIVERY = timedelta(seconds=15)  # how long a dead worker's job waits; live ones renew
 
 _ONE_AT_A_TIME = ConcurrencyLimit("thread", max_concurrent=1)
@@ -38,6 +41,7 @@ class Desk:
         self._store = store
         self._replies = replies
         self._docket = docket
+        self._adding = asyncio.Semaphore(ADDING)
 
         async def drain(
             thread: str, limit: ConcurrencyLimit = _ONE_AT_A_TIME, retry: Retry = _UNTIL_DONE
@@ -57,7 +61,8 @@ class Desk:
         question = Question(text=self._agent.clean(text), thread=thread, user=user, slack=where)
         await self._store.inbox.accept(question, f"{where.channel}:{where.ts}")
         # For a duplicate too: its first copy may have been stored by a process that then died.
-        await self._docket.add("drain")(thread=thread)
+        async with self._adding:
+            await self._docket.add("drain")(thread=thread)
 
     async def work(self) -> None:
         """Until cancelled; then it finishes the questions in hand."""

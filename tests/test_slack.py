@@ -183,3 +183,11 @@ async def test_a_question_that_keeps_killing_its_worker_gets_an_apology(slack, s
     slack.mention("disk?", thread_ts=where.ts)
     apology, answer = await slack.wait_for_replies(message, 2)
     assert apology["text"].startswith("Sorry") and "% full" in answer["text"]
+
+
+async def test_a_burst_is_answered_without_an_error(slack, start, state):
+    process = await start()
+    messages = [slack.mention("help", channel=f"C{number}") for number in range(150)]
+    await settled(slack, state)
+    assert {len(slack.replies(message)) for message in messages} == {1}
+    assert "Too many connections" not in process.log.read_text()
