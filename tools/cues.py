@@ -1,6 +1,7 @@
 """How people ask for a tool. All data: the rule reasoner reads it and knows no tool by name."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 
@@ -77,6 +78,11 @@ ALL = "all"  # as the value of a scope
 def words(text: str) -> tuple[str, ...]:
     """Split on white space; an underscore joins the words of a phrase."""
     return tuple(word.replace("_", " ") for word in text.split())
+
+
+def any_of(phrases: Iterable[str]) -> str:
+    """A pattern for one of the phrases, the longest first."""
+    return "(?:" + "|".join(re.escape(p) for p in sorted(phrases, key=len, reverse=True)) + ")"
 
 
 def listed(item: str) -> str:

@@ -31,6 +31,10 @@ def series(items: Sequence[str], limit: int | None = None, last: str = "and") ->
     return f"{', '.join(items[:-1])} {last} {items[-1]}"
 
 
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def clip(text: str, limit: int) -> str:
     """Cut between words where there are any, so that no figure is left half written."""
     if len(text) <= limit:

@@ -46,7 +46,7 @@ class Supervisor:
                 return await self._ask(self._model)
             except ModelFailed as error:
                 self._use_rules(f"The rules answered, since the model could not: {error}")
-        return await self._rules.propose(self.trace, self._allowance.calls_left)
+        return await self._rules.propose(self.trace)
 
     async def act(self, calls: Sequence[Call]) -> None:
         """Charge every attempt, valid or not, then run the calls side by side."""
@@ -125,7 +125,7 @@ class Supervisor:
         self.trace.usage.model_requests += 1
         try:
             async with asyncio.timeout(self._allowance.seconds_for_model):
-                proposal = await model.propose(self.trace, self._allowance.calls_left)
+                proposal = await model.propose(self.trace)
         except TimeoutError:
             raise ModelFailed("it was too slow. Raise budget.seconds_per_question.") from None
         self.trace.usage.tokens += proposal.tokens

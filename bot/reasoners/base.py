@@ -30,7 +30,7 @@ class Proposal:
 
 
 class Reasoner(Protocol):
-    async def propose(self, trace: Trace, calls_left: int) -> Proposal: ...
+    async def propose(self, trace: Trace) -> Proposal: ...
 
 
 class ModelFailed(Exception):

@@ -1,7 +1,6 @@
 """`calculate`: arithmetic, so that nobody has to trust a model's."""
 
 import re
-from collections.abc import Iterable
 from decimal import Context as Precision
 
 from pydantic import Field
@@ -10,7 +9,7 @@ from config.settings import Settings
 from tools.base import Arg, Args, Context, Spec, Tool
 from tools.calculate.arithmetic import FUNCTIONS, NUMBER, Result, evaluate
 from tools.calculate.units import MULTIPLES, UNITS, Incalculable
-from tools.cues import Intent, Shape, Weight, words
+from tools.cues import Intent, Shape, Weight, any_of, words
 from tools.observation import Fact, Observation
 
 SOURCE = "calculator"
@@ -22,15 +21,11 @@ class CalculateArgs(Args):
     expression: Arg = Field(description="Such as (500-412)/3.5, 17% of 2400, 80 GiB / 2 MB/s in h")
 
 
-def _any_of(phrases: Iterable[str]) -> str:
-    return f"(?:{'|'.join(sorted(phrases, key=len, reverse=True))})"
-
-
-_UNIT = rf"{_any_of(UNITS)}\b"
+_UNIT = rf"{any_of(UNITS)}\b"
 _PER = rf"(?:\s*(?:/|per\b)\s*{_UNIT})?"
 _TERM = (
-    rf"(?:[-(]\s*|{_any_of(FUNCTIONS)}\(){{0,20}}{NUMBER}(?:e[+-]?\d+)?"
-    rf"(?:\s*{_any_of(MULTIPLES)}\b)?(?:\s*(?:%(?!\s*\d)|percent\b|{_UNIT}))?{_PER}(?:\s*\))*"
+    rf"(?:[-(]\s*|{any_of(FUNCTIONS)}\(){{0,20}}{NUMBER}(?:e[+-]?\d+)?"
+    rf"(?:\s*{any_of(MULTIPLES)}\b)?(?:\s*(?:%(?!\s*\d)|percent\b|{_UNIT}))?{_PER}(?:\s*\))*"
 )
 _OPERATOR = (
     r"\s*(?:\*\*|//|[-+*/^%x\u00d7\u00f7\u2212]|(?:(?<=%\s)|(?<=percent\s))of"
@@ -59,10 +54,10 @@ SHAPES = tuple(
         rf"\b(how many {_UNIT} (?:is|are in|are|in) {_TERM}){_END}",
         rf"^`?(?!\d\d?[/x]\d\d?\W*$){_SUM}{_END}",
         # Told to calculate, it explains what is wrong with a bad expression.
-        rf"{_TELLING}(?=.+[-+*/^%x\s\u00d7\u00f7(])((?:[-(.\d]|{_any_of(FUNCTIONS)}\().{{1,249}}?){_END}",
+        rf"{_TELLING}(?=.+[-+*/^%x\s\u00d7\u00f7(])((?:[-(.\d]|{any_of(FUNCTIONS)}\().{{1,249}}?){_END}",
     )
 )
-_AMOUNT = rf"({NUMBER}(?:\s*{_any_of(MULTIPLES)}\b)?(?:\s*{_UNIT})?)"
+_AMOUNT = rf"({NUMBER}(?:\s*{any_of(MULTIPLES)}\b)?(?:\s*{_UNIT})?)"
 _RATE = rf"{_AMOUNT}(?:\s+[a-z]+)?(?:\s*/\s*|\s+(?:per|an?|every)\s+)({_UNIT})"
 _GAP = r"\b[^\d]{1,60}?"
 SHAPES += tuple(

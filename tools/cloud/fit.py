@@ -48,7 +48,3 @@ def disambiguator(found: Sequence[Resource]) -> Callable[[Resource], str]:
         )
 
     return suffix
-
-
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]

@@ -11,12 +11,12 @@ from tools.base import Context
 from tools.cloud.base import Check, Metric, Probe, Resource
 from tools.cloud.client import Region
 from tools.cloud.cues import CAUSE_WORDS
-from tools.cloud.fit import NAMED, capital, disambiguator, fitting, fitting_facts
+from tools.cloud.fit import NAMED, disambiguator, fitting, fitting_facts
 from tools.cloud.kinds import KINDS
 from tools.cloud.metrics import Reading, read_metrics
 from tools.cloud.reads import GAPS, Read, gaps, read_all
 from tools.observation import Fact, Lead, Observation, facts
-from tools.phrases import clip, count, series
+from tools.phrases import capital, clip, count, series
 
 MEASURED = 100  # CloudWatch bills each metric read, and takes 500 at a time
 CHECKS = 7

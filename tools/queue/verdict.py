@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from tools.base import Context
-from tools.phrases import count, duration
+from tools.phrases import capital, count, duration
 from tools.queue.base import Flow, Overview
 
 NEAREST, PREFERRED, FURTHEST = 20, 60, 3600  # seconds back to the reading to compare with
@@ -48,7 +48,7 @@ def readings(name: str, queue: Overview) -> dict[str, float]:
 def judge(name: str, queue: Overview, context: Context) -> Verdict:
     change = _change(name, queue, context)
     word, sentence = _weigh(f"the {name} queue", queue, change)
-    return Verdict(word, f"{sentence[0].upper()}{sentence[1:]}.", change)
+    return Verdict(word, f"{capital(sentence)}.", change)
 
 
 def _weigh(subject: str, queue: Overview, change: Change | None) -> tuple[Word, str]:

@@ -59,7 +59,7 @@ def build(settings: Settings) -> Tool | None:
 def run(settings: Settings, hosts: Hosts, args: ServiceArgs, context: Context) -> Observation:
     subject = Subject.named(args.name, settings) if args.name else None
     # A listed service runs where its settings say, unless the question says otherwise.
-    wanted = args.host or (",".join(subject.service.hosts) if subject else None) or None
+    wanted = args.host or (subject.hosts if subject else None)
     usual = timedelta(hours=24 if args.check == "changes" else 1)
     since, until = window(args.since, args.until, context.zone, usual)
     request = Request(since=since, until=until, contains=args.contains)

@@ -35,7 +35,7 @@ def logs(
         check = Check(
             f"the logs of {each.name}", partial(_on, each, request, settings, context), "No errors"
         )
-        return across(hosts, wanted or ",".join(each.service.hosts) or None, check, context)
+        return across(hosts, wanted or each.hosts, check, context)
 
     if subject:
         return read(subject)

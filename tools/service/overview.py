@@ -33,10 +33,7 @@ def overview(wanted: str | None, hosts: Hosts, settings: Settings, context: Cont
         return seen.model_copy(update={"leads": (lead,)})
 
     listed = [s for s in all_listed(settings) if s.is_remote or not s.by_name]
-    checks = {
-        s.name: partial(status, s, ",".join(s.service.hosts) or None, hosts, settings, context)
-        for s in listed
-    }
+    checks = {s.name: partial(status, s, s.hosts, hosts, settings, context) for s in listed}
     if hosts:
         checks["the hosts"] = partial(across, hosts, ALL, check, context)
     parts = dict(zip(checks, in_parallel(checks, context), strict=True))

@@ -14,6 +14,7 @@ from tools.hosts.base import Host, Request
 from tools.hosts.fanout import Check, across
 from tools.hosts.readings import Inspection
 from tools.observation import Beyond, CheckFailed, Lead, Observation
+from tools.phrases import capital
 from tools.service import probes
 from tools.service.signs import Sign, listening, process_sign, unit_sign, url_sign
 from tools.service.subject import Subject
@@ -176,7 +177,7 @@ def _observe(opening: str, signs: list[Sign], gaps: list[str]) -> Observation:
     return Observation(
         status="partial" if gaps else "ok",
         source=", ".join(dict.fromkeys(sign.source for sign in signs)),
-        finding=f"{opening}{clauses}." if opening else f"{clauses[0].upper()}{clauses[1:]}.",
+        finding=f"{opening}{clauses}." if opening else f"{capital(clauses)}.",
         notable=not all(sign.good for sign in signs),
         facts=tuple(fact for sign in signs for fact in sign.facts),
         gaps=tuple(gaps),

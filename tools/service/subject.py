@@ -20,6 +20,11 @@ class Subject:
         return cls(name, Service(), listed=False)
 
     @property
+    def hosts(self) -> str | None:
+        """Where its settings say that it runs, as a `host` argument."""
+        return ",".join(self.service.hosts) or None
+
+    @property
     def is_remote(self) -> bool:
         """Known only by an address, so no host need be looked at."""
         service = self.service

@@ -28,7 +28,7 @@ class Conversation:
             wire.say("user", clip(trace.question.text, 1000))
             wire.say("assistant", prompt.earlier(trace, zone))
 
-    async def propose(self, trace: Trace, calls_left: int) -> Proposal:
+    async def propose(self, trace: Trace) -> Proposal:
         self._catch_up(trace)
         reply = await self._send()
         self._unanswered = reply.calls

@@ -14,7 +14,7 @@ class Rules:
         # A call may enter the trace tidied or redacted, and must not be proposed again.
         self._proposed: list[Call] = []
 
-    async def propose(self, trace: Trace, calls_left: int) -> Proposal:
+    async def propose(self, trace: Trace) -> Proposal:
         calls = self.pending(trace)
         self._proposed += calls
         return Proposal(calls=calls) if calls else Proposal(answer=self.answer(trace))

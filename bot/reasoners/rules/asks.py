@@ -33,6 +33,11 @@ class Ask:
         return [mention for found in self.slots.values() for mention in found]
 
     @property
+    def stated(self) -> list[Mention]:
+        """Those that stand in the clause itself."""
+        return [mention for mention in self.mentions if mention.at]
+
+    @property
     def used(self) -> frozenset[int]:
         return self.cued.union(*(mention.at for mention in self.mentions))
 

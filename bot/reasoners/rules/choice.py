@@ -63,7 +63,7 @@ def _score(ask: Ask, reading: Reading, setting: Setting, used: Tokens) -> Ask | 
             score += max(0.5 if m.at & used else m.weight for m in (first, *others))
     if setting.follows(ask):
         score += 0.75 if reading.refers_back else 0.25
-    elif not cues and not any(mention.at for mention in ask.mentions):
+    elif not cues and not ask.stated:
         score -= HINT  # nothing here or before points at this tool
     # A tool that cannot look where the clause says is probably not the one meant.
     places = [
@@ -107,18 +107,16 @@ def _convinces(ask: Ask, reading: Reading, setting: Setting, used: Tokens) -> bo
 
     # A name shows that the subject is ours. A lone cue among strange words does not.
     strangers = len(reading.unknown(ask.used | used | reading.recognised))
-    guessed = {ask.intent.slots.get(ask.intent.guesses)}
-    likely = any(m.at and m.weight > Weight.LOOSE and m.kind not in guessed for m in ask.mentions)
+    guessed = ask.intent.slots.get(ask.intent.guesses)
+    likely = any(m.weight > Weight.LOOSE and m.kind != guessed for m in ask.stated)
     anchored = bool(likely or reading.recognised or setting.nearby)
     if anchored and (ask.strong or not recalled):
         tolerated = ask.score + 1
     else:
         tolerated = 1 + (ask.score > CUE + HINT) + reading.says(english.TRADE)
-    stated = [mention for mention in ask.mentions if mention.at]
-    if not ask.cued and len(stated) == 1 and stated[0].value.isalpha():
-        tolerated = (
-            1 + (not ask.intent.needs) + 2 * reading.says(english.TRADE)
-        )  # a name alone may be an everyday word
+    if not ask.cued and len(ask.stated) == 1 and ask.stated[0].value.isalpha():
+        # A name alone may be an everyday word.
+        tolerated = 1 + (not ask.intent.needs) + 2 * reading.says(english.TRADE)
 
     pointed = any(m.weight > Weight.LOOSE and (ask.cued or m.kind not in SCOPES) for m in named)
     if ask.score >= ENOUGH and (ask.strong or pointed) and strangers <= tolerated:

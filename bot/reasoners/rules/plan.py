@@ -150,9 +150,8 @@ def _gives_way(ask: Ask, other: Ask) -> bool:
         return True
     if not (apart and other.strong) or other.reading.is_remark:
         return False
-    stated = [mention for mention in ask.mentions if mention.at]
     if not ask.reading.is_remark:
-        return not (ask.strong or stated)
+        return not (ask.strong or ask.stated)
     if ask.strong:  # the tool's general check, beside a sharper one
         return ask.intent is ask.spec.intents[0] and other.spec is ask.spec and values <= theirs
-    return not any(m.catalogued and m.value in subjects - theirs for m in stated)
+    return not any(m.catalogued and m.value in subjects - theirs for m in ask.stated)

@@ -3,7 +3,8 @@
 import re
 
 from bot.reasoners.rules import english
-from bot.reasoners.rules.text import any_of, respell
+from bot.reasoners.rules.text import respell
+from tools.cues import any_of
 
 _VERBS = [verb for verb in english.CHANGE_VERBS if verb.isalpha()]
 _POLITE = rf"(?:{any_of(english.POLITE)}[\s,]+)"

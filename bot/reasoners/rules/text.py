@@ -1,18 +1,15 @@
 """Words and clauses of a question as people type it: terse, run together and misspelt."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
 
 from bot.reasoners.rules import english
+from tools.cues import any_of
 
 _TOKEN = re.compile(r"[^\W_]+(?:'[a-z]{1,2}\b)?|(?<!\S)/(?![\w.])", re.IGNORECASE)
-
-
-def any_of(phrases: Iterable[str]) -> str:
-    return "(?:" + "|".join(re.escape(p) for p in sorted(phrases, key=len, reverse=True)) + ")"
 
 
 _OPENER = any_of({*english.QUESTION_WORDS, *english.CHANGE_VERBS, *english.POLITE} - {"and"})

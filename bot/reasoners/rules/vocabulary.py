@@ -17,16 +17,16 @@ def spellings(name: Name) -> tuple[str, ...]:
 
 class Vocabulary:
     def __init__(self, specs: Sequence[Spec], discovered: Sequence[Name]) -> None:
-        self.configured = [name for spec in specs for name in spec.names]
+        self.configured = list(dict.fromkeys(name for spec in specs for name in spec.names))
         self.shapes = list(dict.fromkeys(shape for spec in specs for shape in spec.shapes))
-        cues = {w for spec in specs for i in spec.intents for w in (*i.cues, *i.hints, *i.keys)}
-        # A cue that means nothing without a key, such as a program's name, may still be a name.
         intents = [intent for spec in specs for intent in spec.intents]
+        cues = {w for i in intents for w in (*i.cues, *i.hints, *i.keys)}
+        # A cue that means nothing without a key, such as a program's name, may still be a name.
         plain = {w for i in intents for w in (*(() if i.cue_needed else i.cues), *i.hints, *i.keys)}
         self._cue_stems = {stems(cue)[0] for cue in plain if len(stems(cue)) == 1}
         # Some process is always called "time" or "watch".
         unusual = [name for name in discovered if not all(map(self.is_plain, spellings(name)))]
-        self.names = self.configured + unusual
+        self.names = list(dict.fromkeys([*self.configured, *unusual]))
         phrases = cues | {phrase for name in self.configured for phrase in spellings(name)}
         self._words = sorted({token.word for phrase in phrases for token in tokens(phrase)})
         self._own = [name.value.lower() for name in self.configured if name.bare]

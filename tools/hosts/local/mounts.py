@@ -13,7 +13,7 @@ import psutil
 from tools.base import Context
 from tools.hosts.base import NoSuchThing
 from tools.hosts.readings import Filesystem, Filesystems
-from tools.observation import CheckFailed
+from tools.observation import CheckFailed, Failure
 from tools.phrases import cause
 from tools.threads import in_background
 
@@ -95,9 +95,12 @@ def resolve(path: str, context: Context) -> Path:
     except (FileNotFoundError, NotADirectoryError):
         raise NoSuchThing(f"There is no path {path}") from None
     except OSError as error:
-        remedy = "Check that OpsLens can read the path."
-        denied = isinstance(error, PermissionError)
-        raise CheckFailed("denied" if denied else "error", cause(error), remedy) from None
+        raise unreadable(error) from None
+
+
+def unreadable(error: OSError) -> CheckFailed:
+    status: Failure = "denied" if isinstance(error, PermissionError) else "error"
+    return CheckFailed(status, cause(error), "Check that OpsLens can read the path.")
 
 
 def holder(path: PurePath, mounts: list[Mount]) -> Mount:

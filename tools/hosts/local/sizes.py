@@ -12,7 +12,7 @@ from tools.base import Context
 from tools.hosts.local import mounts
 from tools.hosts.readings import Entry, Scan
 from tools.observation import CheckFailed
-from tools.phrases import cause, series
+from tools.phrases import series
 
 TOP = 5
 DEPTH = 4  # deeper directories count towards their ancestor at this depth
@@ -46,9 +46,7 @@ def scan(path: str | None, fence: Fence, context: Context) -> Scan:
     try:
         finished = walk.run(context)
     except OSError as error:
-        denied = isinstance(error, PermissionError)
-        remedy = "Check that OpsLens can read the path."
-        raise CheckFailed("denied" if denied else "error", cause(error), remedy) from None
+        raise mounts.unreadable(error) from None
     totals = walk.totals()
     return Scan(
         total=Entry(path=str(root), size=totals[()][0], files=totals[()][1]),
