@@ -218,3 +218,9 @@ def test_prometheus_finds_its_hosts_and_knows_their_past(use, configure, tmp_pat
             exporter.kill()
             eventually(lambda: use("disk", host="web-1").failed)
     subprocess.run(["kill", (tmp_path / "pid").read_text().strip()], capture_output=True)
+
+
+def test_this_machine_listed_by_its_own_name_is_one_host(use, fleet, configure):
+    configure(f'[hosts."{socket.gethostname()}"]\nnode_exporter = "http://127.0.0.1:{free_port()}"')
+    seen = use("disk")
+    assert seen.total == 10 and any(socket.gethostname() in gap for gap in seen.gaps)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
+from itertools import chain
 
 from config.settings import Settings
 from tools.base import Context
@@ -54,7 +55,10 @@ class Hosts:
             except CheckFailed as error:
                 gaps.append(f"the hosts that only Prometheus knows: {error}")
         matches = {name: _matching(known, name) for name in names}
-        found = list(dict.fromkeys(host for hosts in matches.values() for host in hosts))
+        by_name: dict[str, Host] = {}
+        for host in chain.from_iterable(matches.values()):
+            by_name.setdefault(host.name, host)  # this machine may be listed too
+        found = list(by_name.values())
         if not found:
             if gaps:
                 raise CheckFailed("error", gaps[0], "Check prometheus.url.")
