@@ -3,38 +3,20 @@
 These types are stored: see docs/state.md before changing one.
 """
 
-from datetime import UTC, datetime
-from typing import Literal
+from datetime import datetime
+from typing import Literal, Protocol
 
 from pydantic import BaseModel, Field, JsonValue
-from ulid import ULID
 
+from bot.question import Question as Question
+from bot.question import SlackMessage as SlackMessage
+from bot.question import now as now
 from tools.observation import Lead, Observation, Value
 
 Outcome = Literal["answered", "partial", "no_tool", "refused"]
 ReasonerName = Literal["rules", "model"]
 
 QUESTION_LIMIT = 8_000
-
-
-def now() -> datetime:
-    return datetime.now(UTC)
-
-
-class SlackMessage(Value):
-    channel: str
-    ts: str
-    thread_ts: str
-
-
-class Question(Value):
-    id: str = Field(default_factory=lambda: str(ULID()))
-    """Also the trace's id, so that a rerun is recognised."""
-    text: str
-    thread: str
-    user: str = ""
-    asked_at: datetime = Field(default_factory=now)
-    slack: SlackMessage | None = None
 
 
 class Call(Value):
@@ -96,6 +78,16 @@ class Trace(BaseModel):
     notes: list[str] = []
     """About the investigation itself: the model was down, or nothing could be recorded."""
     usage: Usage = Field(default_factory=Usage)
+    model: str = ""
+    """The model that was asked, and the protocol that it was last asked in."""
+    wording: str = ""
+    """The model's answer as it was accepted. Empty when the findings themselves were posted."""
+    checker: int = 0
+    """The version of the answer check that was in force."""
+    remembered: list[str] = []
+    """The ids of the thread's earlier traces, which the answer could draw on."""
+    zone: str = "UTC"
+    """The zone of the times in its sentences."""
 
     @property
     def id(self) -> str:
@@ -103,3 +95,12 @@ class Trace(BaseModel):
 
     def has_tried(self, call: Call | Lead) -> bool:
         return any(step.call.covers(call) for step in self.steps)
+
+
+class Watcher(Protocol):
+    """Follows an investigation while it runs. It must be quick, and contain its own failures."""
+
+    async def calling(self, step_id: str, call: Call) -> None:
+        """Awaited before the call is made. `call` is redacted."""
+
+    async def observed(self, step: Step) -> None: ...

@@ -94,7 +94,11 @@ class Desk:
             return trace
         history = await self._store.threads.history(question.thread)
         return await self._agent.answer(
-            question, history, self._store.budgets, self._store.readings
+            question,
+            history,
+            self._store.budgets,
+            self._store.readings,
+            self._store.log.journal(question),
         )
 
 

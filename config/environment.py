@@ -24,6 +24,8 @@ class Environment:
     slack_bot_token: str | None = field(default=None, repr=False)
     slack_app_token: str | None = field(default=None, repr=False)
     slack_api_url: str | None = None
+    audit_key: str | None = field(default=None, repr=False)
+    old_audit_keys: str | None = field(default=None, repr=False)
 
     @property
     def has_model(self) -> bool:
@@ -48,12 +50,14 @@ def load_environment(dotenv: Path = Path(".env")) -> Environment:
         slack_bot_token=_get("SLACK_BOT_TOKEN"),
         slack_app_token=_get("SLACK_APP_TOKEN"),
         slack_api_url=_url("SLACK_API_URL", "http", "https"),
+        audit_key=_get("OPSLENS_AUDIT_KEY"),
+        old_audit_keys=_get("OPSLENS_AUDIT_OLD_KEYS"),
     )
 
 
 def secret_values() -> list[str]:
     """The values of the variables whose names say that they are secret."""
-    secret = re.compile(r"(?:^|_)(?:TOKEN|SECRET|PASSWORD|PASSWD|KEY)$")
+    secret = re.compile(r"(?:^|_)(?:TOKEN|SECRET|PASSWORD|PASSWD|KEYS?)$")
     return [value.strip() for name, value in os.environ.items() if secret.search(name)]
 
 

@@ -11,12 +11,12 @@ from pydantic import (
     model_validator,
 )
 
+from config.audit import Audit
 from config.hosts import Disk, Host, Prometheus, Service
 from config.lookups import Lookup
 from config.queues import Queue
+from config.slack import Serve, Slack, State
 from config.table import LocalPath, Table, Text
-
-ToolName = Literal["disk", "service", "cloud", "queue", "lookup", "docs", "calculate"]
 
 REGION = r"[a-z]{2}(?:-gov|-iso[a-z]?)?-(?:north|south|east|west|central){1,2}-\d"
 
@@ -50,23 +50,6 @@ class Budget(Table):
     tokens_per_day: int = Field(2_000_000, ge=0)
 
 
-class Channel(Table):
-    tools: tuple[ToolName, ...] | None = None
-    triage_alerts: bool = False
-
-
-class Slack(Table):
-    channels: dict[str, Channel] = {}
-
-    @field_validator("channels")
-    @classmethod
-    def _by_id(cls, channels: dict[str, Channel]) -> dict[str, Channel]:
-        for key in channels:
-            if not re.fullmatch(r"[CGD][A-Z0-9]+", key):
-                raise ValueError(f"{key!r} is not a channel id; copy it from the channel's details")
-        return channels
-
-
 class Cloud(Table):
     regions: tuple[Annotated[str, AfterValidator(_region)], ...] = ()
 
@@ -86,6 +69,9 @@ class Settings(Table):
     model: Model = Model()
     budget: Budget = Budget()
     slack: Slack = Slack()
+    serve: Serve = Serve()
+    state: State = State()
+    audit: Audit = Audit()
     disk: Disk = Disk()
     services: dict[str, Service] = {}
     hosts: dict[str, Host] = {}
@@ -99,13 +85,6 @@ class Settings(Table):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
-
-    @property
-    def without_effect(self) -> list[str]:
-        """Keys that are switched on, and that this release accepts but does not act on."""
-        triaged = [key for key, channel in self.slack.channels.items() if channel.triage_alerts]
-        keys = [f"slack.channels.{key}.triage_alerts" for key in triaged]
-        return [*keys, "model.head_start"] if self.model.head_start else keys
 
     @field_validator("timezone")
     @classmethod

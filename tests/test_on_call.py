@@ -86,9 +86,9 @@ async def test_the_runbooks_are_the_last_resort(ask, configure, tmp_path):
 
 
 def test_doctor_prints_the_least_access(configure):
-    configure((FOLDER / "opslens.toml").read_text() + "[model]\nhead_start = true")
+    configure((FOLDER / "opslens.toml").read_text())
     checked = command.run("doctor")
-    assert "queue: job queues" in checked.stdout and "head_start has no effect" in checked.stderr
+    assert "queue: job queues" in checked.stdout
     aws, *others = command.run("doctor", "--permissions").stdout.split("\n\n")
     assert "ec2:DescribeInstances" in str(json.loads(aws.partition("\n")[2])["Statement"])
     assert others[0].startswith("# Redis ACL for [queues.sync]\nACL SETUSER")

@@ -11,7 +11,7 @@ from bot.agent.redaction import Redactor
 from bot.agent.supervisor import Supervisor
 from bot.reasoners.base import Brief, Reasoner
 from bot.reasoners.rules import Rules
-from bot.trace import QUESTION_LIMIT, Outcome, Question, Trace
+from bot.trace import QUESTION_LIMIT, Outcome, Question, Trace, Watcher
 from config.settings import Settings
 from tools.base import Tool
 
@@ -36,7 +36,7 @@ class Agent:
         redactor: Redactor,
         model: Callable[[Brief], Reasoner] | None = None,
     ) -> None:
-        self._settings = settings
+        self.settings = settings
         self._tools = tools
         self._redactor = redactor
         self._model = model
@@ -49,10 +49,15 @@ class Agent:
         return self._redactor.text(text).strip()[:QUESTION_LIMIT]
 
     async def answer(
-        self, question: Question, history: Sequence[Trace], ledger: Ledger, memory: Memory
+        self,
+        question: Question,
+        history: Sequence[Trace],
+        ledger: Ledger,
+        memory: Memory,
+        watchers: Sequence[Watcher] = (),
     ) -> Trace:
         """`question.text` has been through `clean`."""
-        allowance = Allowance(self._settings.budget, question, ledger)
+        allowance = Allowance(self.settings.budget, question, ledger)
         permitted = self._permitted(question)
         if permitted is None:
             return unasked(question, "refused", replies.CHANNEL_NOT_LISTED)
@@ -69,17 +74,20 @@ class Agent:
             forbidden=[tool.spec for name, tool in self._tools.items() if name not in permitted],
             discovered=await self._catalogue.names(permitted.values(), allowance.seconds_left / 4),
             history=history,
+            head_start=self.settings.model.head_start,
         )
         shared = question.slack is not None
-        gate = Gate(self._tools, permitted, self._redactor, self._settings.zone, memory, shared)
+        gate = Gate(self._tools, permitted, self._redactor, self.settings.zone, memory, shared)
         # On a thread: planning a long question would hold up every other.
         rules = await asyncio.to_thread(Rules, question.text, brief)
         model = self._model(brief) if self._model else None
-        return await investigate(Supervisor(question, brief, gate, allowance, rules, model))
+        return await investigate(
+            Supervisor(question, brief, gate, allowance, rules, model, watchers)
+        )
 
     def _permitted(self, question: Question) -> Mapping[str, Tool] | None:
         """The tools that this question may use; None where OpsLens may not answer at all."""
-        channels = self._settings.slack.channels
+        channels = self.settings.slack.channels
         if question.slack is None or not channels:
             return self._tools
         if question.slack.channel not in channels:

@@ -9,7 +9,7 @@ from bot.agent.gaps import not_checked
 from bot.agent.gate import Admitted, Gate, Refused
 from bot.reasoners.base import Brief, ModelFailed, Proposal, Reasoner
 from bot.reasoners.rules import Rules
-from bot.trace import Answer, Call, Outcome, Question, Rejection, Step, Trace, now
+from bot.trace import Answer, Call, Outcome, Question, Rejection, Step, Trace, Watcher, now
 from tools.phrases import clip
 
 REJECTIONS = 2
@@ -25,7 +25,9 @@ class Supervisor:
         allowance: Allowance,
         rules: Rules,
         model: Reasoner | None,
+        watchers: Sequence[Watcher] = (),
     ) -> None:
+        self._watchers = watchers
         self._brief = brief
         self._gate = gate
         self._allowance = allowance
@@ -138,13 +140,15 @@ class Supervisor:
         self.trace.notes.append(why)
 
     async def _step(self, step_id: str, calls_left: int, verdict: Admitted | Refused) -> Step:
-        observation = await self._gate.run(verdict, self._allowance.seconds_for_call)
         call = self._gate.redactor.model(verdict.call)
         decision = clip(" ".join(call.decision.split()), 300) or NO_REASON
-        return Step(
-            id=step_id,
-            call=call.model_copy(update={"tool": clip(call.tool, 60), "decision": decision}),
-            observation=observation,
-            observed_at=now(),
-            calls_left=calls_left,
+        call = call.model_copy(update={"tool": clip(call.tool, 60), "decision": decision})
+        for watcher in self._watchers:
+            await watcher.calling(step_id, call)
+        observation = await self._gate.run(verdict, self._allowance.seconds_for_call)
+        step = Step(
+            id=step_id, call=call, observation=observation, observed_at=now(), calls_left=calls_left
         )
+        for watcher in self._watchers:
+            await watcher.observed(step)
+        return step

@@ -31,7 +31,7 @@ def list_traces(
         settings, env = common.load(context, config)
         most = (0 if as_json else 50) if limit is None else limit
         traces: list[Trace] = []
-        async with open_store(env, common.tell) as store:
+        async with open_store(env, common.tell, settings) as store:
             async for entry in store.log.newest_first():
                 if most and len(traces) == most:
                     common.tell(f"Showing the newest {most}. For all of them, add --limit 0.")
@@ -67,7 +67,7 @@ def show_trace(
 
         settings, env = common.load(context, config)
         wanted = printable(trace_id).strip().upper()
-        async with open_store(env, common.tell) as store:
+        async with open_store(env, common.tell, settings) as store:
             entry = await store.log.get(wanted)
         if entry is None:
             raise SetupError(f"There is no trace {wanted}. `opslens audit list` shows the ids.")

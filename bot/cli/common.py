@@ -40,11 +40,6 @@ def load(context: typer.Context, config: Path | None) -> tuple[Settings, Environ
     return load_settings(choose_config(context, config) or env.config), env
 
 
-def warn_of_idle_settings(settings: Settings) -> None:
-    for key in settings.without_effect:
-        tell(f"{key} has no effect in this release.")
-
-
 def run(command: Coroutine[Any, Any, None]) -> None:
     """Exit 2 for what the operator must set right, and 1 for what is down."""
     try:

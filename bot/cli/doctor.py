@@ -26,7 +26,6 @@ def doctor(
         from tools.registry import build_tools
 
         settings, _ = common.load(context, config)
-        common.warn_of_idle_settings(settings)
         if permissions:
             print("\n\n".join(_permissions(settings)) or "No configured source needs a permission.")
             return

@@ -26,7 +26,6 @@ def worker(context: typer.Context, config: common.ConfigOption = None) -> None:
 
 async def _run(context: typer.Context, config: Path | None, *, listen: bool) -> None:
     settings, env = common.load(context, config)
-    common.warn_of_idle_settings(settings)
 
     from bot.slack import client as slack
     from bot.slack.listener import listening
@@ -38,7 +37,7 @@ async def _run(context: typer.Context, config: Path | None, *, listen: bool) -> 
     async with AsyncExitStack() as stack:
         client = await stack.enter_async_context(slack.open_client(env))
         app_token = slack.require("SLACK_APP_TOKEN", env.slack_app_token) if listen else None
-        store = await stack.enter_async_context(open_store(env, common.tell))
+        store = await stack.enter_async_context(open_store(env, common.tell, settings))
         identity = await slack.checked("SLACK_BOT_TOKEN", client.auth_test())
         agent = await stack.enter_async_context(
             common.open_agent(settings, env, model=env.has_model)

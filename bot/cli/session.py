@@ -1,6 +1,6 @@
 """A question from the terminal. It gets its answer even when Redis is down or its disk is full."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from typing import TypeVar
 
@@ -10,7 +10,7 @@ from bot.agent.loop import Agent
 from bot.cli.common import tell
 from bot.store.connect import Store, open_store
 from bot.store.readings import Series
-from bot.trace import Question, Trace
+from bot.trace import Question, Trace, Watcher
 from config.environment import Environment
 from config.errors import Unavailable
 
@@ -51,16 +51,19 @@ class BestEffort:
         return await self.attempt(lambda s: s.readings.earlier(tool), Series())
 
 
-async def answer_and_record(agent: Agent, question: Question, env: Environment) -> Trace:
+async def answer_and_record(
+    agent: Agent, question: Question, env: Environment, watchers: Sequence[Watcher] = ()
+) -> Trace:
     state = BestEffort()
     async with AsyncExitStack() as stack:
         try:
-            state.store = await stack.enter_async_context(open_store(env, tell))
+            state.store = await stack.enter_async_context(open_store(env, tell, agent.settings))
         except Unavailable as error:
             state.problem = str(error)
         none: list[Trace] = []
         history = await state.attempt(lambda s: s.threads.history(question.thread), none)
-        trace = await agent.answer(question, history, state, state)
+        journal = state.store.log.journal(question) if state.store else []
+        trace = await agent.answer(question, history, state, state, [*journal, *watchers])
         await state.attempt(lambda s: s.log.append(trace), None)
     if state.problem:
         trace.notes.append("I could not record this trace: it is not in the audit log or a thread.")

@@ -18,6 +18,8 @@ class Brief:
     """Configured, but not permitted here: asking for one is refused, not misunderstood."""
     discovered: Sequence[Name] = ()
     history: Sequence[Trace] = ()
+    head_start: bool = False
+    """The rules' confident first calls are made before a model is asked."""
 
 
 @dataclass(frozen=True)

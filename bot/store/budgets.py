@@ -2,7 +2,7 @@
 
 from redis.asyncio import Redis
 
-from bot.store.threads import THREAD_SECONDS, thread_key
+from bot.store.threads import thread_key
 from bot.trace import Question, now
 
 # A set of charges rather than a counter, so that a rerun of the same step costs nothing.
@@ -18,14 +18,16 @@ return math.max(limit - redis.call('SCARD', KEYS[1]), 0)
 
 
 class Budgets:
-    def __init__(self, redis: Redis) -> None:
+    def __init__(self, redis: Redis, thread_seconds: int) -> None:
+        self._thread_seconds = thread_seconds
         self._redis = redis
         self._charge = redis.register_script(_CHARGE)
 
     async def charge(self, question: Question, step: str, limit: int) -> int | None:
         """Charge one call to the thread. Returns the calls left, or None if there was none."""
         key = thread_key(question.thread, "charges")
-        left = int(await self._charge([key], [f"{question.id}:{step}", limit, THREAD_SECONDS]))
+        charge = f"{question.id}:{step}"
+        left = int(await self._charge([key], [charge, limit, self._thread_seconds]))
         return None if left < 0 else left
 
     async def tokens_today(self) -> int:

@@ -17,20 +17,21 @@ from bot.store.readings import Readings
 from bot.store.threads import Threads
 from config.environment import Environment
 from config.errors import SetupError, Unavailable
+from config.settings import Settings
 from tools.phrases import cause
 
 TIMEOUT = 2.0
 
 
 class Store:
-    def __init__(self, redis: Redis, url: str, env: Environment) -> None:
+    def __init__(self, redis: Redis, url: str, env: Environment, settings: Settings) -> None:
         self.redis = redis
         self.url = url
         self.threads = Threads(redis)
-        self.budgets = Budgets(redis)
+        self.budgets = Budgets(redis, settings.state.thread_seconds)
         self.readings = Readings(redis)
-        self.inbox = Inbox(redis)
-        self.log = AuditLog(redis)
+        self.inbox = Inbox(redis, settings.state.thread_seconds)
+        self.log = AuditLog(redis, settings, env)
         self._env = env
 
     def explain(self, error: exceptions.RedisError) -> str:
@@ -50,7 +51,9 @@ class Store:
 
 
 @asynccontextmanager
-async def open_store(env: Environment, tell: Callable[[str], None]) -> AsyncIterator[Store]:
+async def open_store(
+    env: Environment, tell: Callable[[str], None], settings: Settings | None = None
+) -> AsyncIterator[Store]:
     """Raises Unavailable, also for a Redis error that leaves the block."""
     async with AsyncExitStack() as stack:
         url = env.redis_url or await stack.enter_async_context(embedded.server(env, tell))
@@ -68,7 +71,8 @@ async def open_store(env: Environment, tell: Callable[[str], None]) -> AsyncIter
             pool.make_connection()  # type: ignore[no-untyped-call]
         except (ValueError, TypeError) as error:
             raise SetupError(f"REDIS_URL is not valid: {cause(error)}.") from None
-        store = Store(await stack.enter_async_context(Redis.from_pool(pool)), url, env)
+        redis = await stack.enter_async_context(Redis.from_pool(pool))
+        store = Store(redis, url, env, settings or Settings())
         try:
             await store.redis.ping()
             yield store

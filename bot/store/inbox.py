@@ -6,7 +6,7 @@ from typing import Any
 from redis.asyncio import Redis
 
 from bot.store.formats import decode, encode
-from bot.store.threads import THREAD_SECONDS, thread_key
+from bot.store.threads import thread_key
 from bot.trace import Question, Trace
 
 _ACCEPT = """
@@ -31,7 +31,8 @@ class Work:
 
 
 class Inbox:
-    def __init__(self, redis: Redis) -> None:
+    def __init__(self, redis: Redis, thread_seconds: int) -> None:
+        self._thread_seconds = thread_seconds
         self._redis = redis
         self._accept = redis.register_script(_ACCEPT)
         self._pop = redis.register_script(_POP)
@@ -39,7 +40,7 @@ class Inbox:
     async def accept(self, question: Question, message: str) -> bool:
         """Queue the question, unless `message` (its channel and ts) has been seen before."""
         keys = [f"opslens:v1:seen:{message}", thread_key(question.thread, "inbox")]
-        return bool(await self._accept(keys, [encode(question), THREAD_SECONDS]))
+        return bool(await self._accept(keys, [encode(question), self._thread_seconds]))
 
     async def head(self, thread: str) -> Work | None:
         stored: Any = await self._redis.lindex(thread_key(thread, "inbox"), 0)

@@ -3,11 +3,14 @@
 from collections.abc import AsyncIterator
 from typing import Any
 
+from pydantic import JsonValue
 from redis.asyncio import Redis
 
 from bot.store.formats import decode, encode
-from bot.store.threads import REMEMBERED, THREAD_SECONDS, thread_key
-from bot.trace import Trace
+from bot.store.threads import REMEMBERED, thread_key
+from bot.trace import Question, Trace, Watcher
+from config.environment import Environment
+from config.settings import Settings
 from tools.observation import Value
 
 STREAM = "opslens:audit"
@@ -29,6 +32,9 @@ class Delivery(Value):
 
     ts: str | None = None
     error: str | None = None
+    text: str = ""
+    blocks: list[JsonValue] = []
+    """With `text`, exactly what was sent."""
 
 
 class Entry(Value):
@@ -37,16 +43,21 @@ class Entry(Value):
 
 
 class AuditLog:
-    def __init__(self, redis: Redis) -> None:
+    def __init__(self, redis: Redis, settings: Settings, env: Environment) -> None:
+        self._thread_seconds = settings.state.thread_seconds
         self._redis = redis
         self._append = redis.register_script(_APPEND)
+
+    def journal(self, question: Question) -> list[Watcher]:
+        """What must watch the question's investigation."""
+        return []
 
     async def append(self, trace: Trace, delivery: Delivery | None = None) -> None:
         """Log the trace and add it to its thread's history: both, and only once."""
         entry = encode(Entry(trace=trace, delivery=delivery))
         await self._append(
             [STREAM, INDEX, thread_key(trace.question.thread, "history")],
-            [trace.id, entry, encode(trace), REMEMBERED, THREAD_SECONDS],
+            [trace.id, entry, encode(trace), REMEMBERED, self._thread_seconds],
         )
 
     async def get(self, trace_id: str) -> Entry | None:

@@ -7,7 +7,6 @@ from redis.asyncio import Redis
 from bot.store.formats import UnreadableValue, decode
 from bot.trace import Trace
 
-THREAD_SECONDS = 30 * 86400
 REMEMBERED = 10
 
 

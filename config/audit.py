@@ -1,0 +1,7 @@
+"""The `[audit]` table."""
+
+from config.table import Table
+
+
+class Audit(Table):
+    pass
