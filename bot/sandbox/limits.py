@@ -8,6 +8,7 @@ from typing import Any
 Json = dict[str, Any]
 
 BLOCKS = 50
+VIEW_BLOCKS = 100
 MESSAGE = 13_000
 POST_TEXT = 40_000
 UPDATE_TEXT = 4_000
@@ -31,6 +32,16 @@ def block_error(blocks: Any) -> str | None:
     if markdown > 12_000 or len(json.dumps(blocks, ensure_ascii=False)) > MESSAGE:
         return "msg_blocks_too_long"
     return None
+
+
+def view_error(view: Any) -> str | None:
+    """Likewise for a modal, which takes more blocks than a message."""
+    try:
+        blocks = view["blocks"]
+        valid = _fits(view["title"], 24) and len(blocks) <= VIEW_BLOCKS
+        return None if valid and all(map(_is_valid, blocks)) else "invalid_arguments"
+    except (KeyError, TypeError, AttributeError):
+        return "invalid_arguments"
 
 
 def _is_valid(block: Json) -> bool:

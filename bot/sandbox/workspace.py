@@ -1,0 +1,223 @@
+"""Channels, people and messages, and the Web API methods that read and change them."""
+
+import json
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from bot.sandbox import limits
+from bot.sandbox.limits import Json
+
+BOT_USER, BOT_ID, TEAM = "UBOT", "BBOT", "TSANDBOX"
+
+
+class ApiError(Exception):
+    pass
+
+
+class Workspace:
+    def __init__(self, publish: Callable[[Json], object]) -> None:
+        self.messages: dict[str, list[Json]] = {}
+        """By channel. A channel exists once someone has spoken in it."""
+        self.users: dict[str, Json] = defaultdict(dict)
+        """What sets a person apart from a full member: `tz`, `is_restricted`, `team_id`."""
+        self.channels: dict[str, Json] = defaultdict(dict)
+        """Likewise: `is_ext_shared`."""
+        self.ephemerals: list[Json] = []
+        self.modals: list[Json] = []
+        self._publish = publish
+        self._last_ts = 0
+        self.methods: dict[str, Callable[[Json], Json]] = {
+            "auth.test": self._auth_test,
+            "chat.delete": self._delete,
+            "chat.getPermalink": self._permalink,
+            "chat.postEphemeral": self._post_ephemeral,
+            "chat.postMessage": self._post,
+            "chat.update": self._update,
+            "conversations.history": self._history,
+            "conversations.replies": self._replies,
+            "users.conversations": self._conversations,
+            "users.info": self._user,
+            "views.open": self._open_view,
+        }
+
+    def next_ts(self) -> str:
+        self._last_ts = max(self._last_ts + 1, time.time_ns() // 1000)
+        return f"{self._last_ts // 10**6}.{self._last_ts % 10**6:06d}"
+
+    def add_message(self, channel: str, message: Json) -> Json:
+        given = {k: v for k, v in message.items() if v is not None}
+        message = {"type": "message", "ts": self.next_ts(), **given}
+        self.messages.setdefault(channel, []).append(message)
+        return message
+
+    def _auth_test(self, params: Json) -> Json:
+        return {
+            "url": "https://sandbox.slack.example/",
+            "team_id": TEAM,
+            "user": "opslens",
+            "user_id": BOT_USER,
+            "bot_id": BOT_ID,
+        }
+
+    def _post(self, params: Json) -> Json:
+        self._channel(params)
+        content = _content(params)
+        content["text"] = content["text"][: limits.POST_TEXT]
+        author = {"user": BOT_USER, "bot_id": BOT_ID, "thread_ts": params.get("thread_ts")}
+        message = self.add_message(params["channel"], {**content, **author})
+        self._publish({**message, "channel": params["channel"]})  # a bot hears itself
+        return {"channel": params["channel"], "ts": message["ts"], "message": message}
+
+    def _post_ephemeral(self, params: Json) -> Json:
+        self._channel(params)
+        where = {key: params.get(key) for key in ("channel", "user", "thread_ts")}
+        self.ephemerals.append({**_content(params), **where})
+        return {"message_ts": self.next_ts()}
+
+    def _update(self, params: Json) -> Json:
+        message = self._own_message(params, "cant_update_message")
+        content = _content(params)
+        if len(content["text"]) > limits.UPDATE_TEXT:
+            raise ApiError("msg_too_long")
+        message.pop("blocks", None)  # an update with text alone removes them
+        message.update(content, edited={"user": BOT_USER, "ts": self.next_ts()})
+        return {"channel": params["channel"], "ts": message["ts"]}
+
+    def _delete(self, params: Json) -> Json:
+        self._channel(params).remove(self._own_message(params, "cant_delete_message"))
+        return {"channel": params["channel"], "ts": params["ts"]}
+
+    def _permalink(self, params: Json) -> Json:
+        message = self._message(params, "message_ts")
+        channel = params["channel"]
+        link = f"https://sandbox.slack.example/archives/{channel}/p{message['ts'].replace('.', '')}"
+        if "thread_ts" in message:
+            link += f"?thread_ts={message['thread_ts']}&cid={channel}"
+        return {"channel": channel, "permalink": link}
+
+    def _history(self, params: Json) -> Json:
+        """Newest first, and without the replies in threads."""
+        top = [m for m in self._channel(params) if m.get("thread_ts", m["ts"]) == m["ts"]]
+        return self._messages([m for m in reversed(top) if _within(m["ts"], params)], params, 100)
+
+    def _replies(self, params: Json) -> Json:
+        parent = params.get("ts")
+        thread = [m for m in self._channel(params) if parent in {m["ts"], m.get("thread_ts")}]
+        if not thread:
+            raise ApiError("thread_not_found")
+        thread = [m for m in thread if m["ts"] == parent or _within(m["ts"], params)]
+        return self._messages(thread, params, 1000)
+
+    def _messages(self, found: list[Json], params: Json, limit: int) -> Json:
+        page = _page("messages", found, params, limit)
+        replies = defaultdict(list)
+        for message in self._channel(params):
+            replies[message.get("thread_ts")].append(message["ts"])
+        hidden = () if _is_set(params, "include_all_metadata") else ("metadata",)
+        page["messages"] = [
+            {k: v for k, v in m.items() if k not in hidden}
+            | _as_parent(m["ts"], replies.get(m["ts"]))
+            for m in page["messages"]
+        ]
+        return page
+
+    def _conversations(self, params: Json) -> Json:
+        """A channel's kind is the first letter of its id."""
+        kinds = {"D": "im", "G": "private_channel"}
+        wanted = params.get("types", "public_channel").split(",")
+        found = [
+            {"id": name, "is_im": name[0] == "D", "is_private": name[0] == "G"}
+            | self.channels[name]
+            for name in self.messages
+            if kinds.get(name[0], "public_channel") in wanted
+        ]
+        return _page("channels", found, params, 100)
+
+    def _user(self, params: Json) -> Json:
+        member = {"team_id": TEAM, "tz": "UTC", "is_restricted": False}
+        return {"user": {"id": params.get("user"), **member, **self.users[params.get("user", "")]}}
+
+    def _open_view(self, params: Json) -> Json:
+        view = _decoded(params.get("view"))
+        if not params.get("trigger_id") or limits.view_error(view):
+            raise ApiError("invalid_arguments")
+        self.modals.append(view)
+        return {"view": view}
+
+    def _channel(self, params: Json) -> list[Json]:
+        if params.get("channel") not in self.messages:
+            raise ApiError("channel_not_found")
+        return self.messages[params["channel"]]
+
+    def _message(self, params: Json, key: str) -> Json:
+        message = next((m for m in self._channel(params) if m["ts"] == params.get(key)), None)
+        if message is None:
+            raise ApiError("message_not_found")
+        return message
+
+    def _own_message(self, params: Json, refusal: str) -> Json:
+        message = self._message(params, "ts")
+        if message.get("bot_id") != BOT_ID:
+            raise ApiError(refusal)
+        return message
+
+
+def _as_parent(ts: str, replies: list[str] | None) -> Json:
+    if not replies:
+        return {}
+    return {"thread_ts": ts, "reply_count": len(replies), "latest_reply": replies[-1]}
+
+
+def _within(ts: str, params: Json) -> bool:
+    at = float(ts)
+    oldest, latest = float(params.get("oldest") or 0), float(params.get("latest") or "inf")
+    return oldest <= at <= latest if _is_set(params, "inclusive") else oldest < at < latest
+
+
+def _is_set(params: Json, flag: str) -> bool:
+    return params.get(flag) in {"1", "true", True}
+
+
+def _page(key: str, found: list[Json], params: Json, limit: int) -> Json:
+    start = int(params.get("cursor") or 0)
+    end = start + int(params.get("limit") or limit)
+    return {
+        key: found[start:end],
+        "has_more": end < len(found),
+        "response_metadata": {"next_cursor": str(end) if end < len(found) else ""},
+    }
+
+
+def _content(params: Json) -> Json:
+    blocks, metadata = _decoded(params.get("blocks")), _decoded(params.get("metadata"))
+    if metadata and ("." in metadata.get("event_type", ".") or "event_payload" not in metadata):
+        raise ApiError("invalid_metadata_format")
+    if blocks and (error := limits.block_error(blocks)):
+        raise ApiError(error)
+    if not blocks and not params.get("text"):
+        raise ApiError("no_text")
+    content: Json = {"text": params.get("text") or ""}
+    if blocks:
+        content["blocks"] = [{"block_id": uuid.uuid4().hex[:5], **_stored(b)} for b in blocks]
+    return content | ({"metadata": metadata} if metadata else {})
+
+
+def _stored(value: Any) -> Any:
+    """As Slack keeps it: with the defaults filled in."""
+    if isinstance(value, list):
+        return [_stored(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    defaults = {"plain_text": {"emoji": True}, "mrkdwn": {"verbatim": False}}
+    return defaults.get(value.get("type", ""), {}) | {k: _stored(v) for k, v in value.items()}
+
+
+def _decoded(value: Any) -> Any:
+    """In a form, structured arguments are JSON text."""
+    try:
+        return json.loads(value) if isinstance(value, str) else value
+    except ValueError:
+        raise ApiError("invalid_arguments") from None
