@@ -2,7 +2,7 @@
 
 import typer
 
-from bot.cli import ask, audit, doctor, probe, serve
+from bot.cli import ask, audit, doctor, evaluate, probe, serve
 from bot.cli.common import ConfigOption, choose_config
 
 app = typer.Typer(
@@ -15,6 +15,7 @@ app.command()(ask.ask)
 app.command()(serve.serve)
 app.command()(serve.worker)
 app.command()(doctor.doctor)
+app.command("eval")(evaluate.evaluate)
 app.command()(probe.probe)
 app.add_typer(audit.app, name="audit")
 

@@ -1,0 +1,1 @@
+"""`opslens eval`: scenarios played on an estate, and scored on facts."""

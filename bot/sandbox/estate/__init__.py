@@ -1,0 +1,79 @@
+"""A made-up company's systems, on real parts, in a temporary folder and on loopback.
+
+async with open_estate(World.model_validate(data), env, tell) as estate:
+    tools = build_tools(estate.settings)
+"""
+
+import asyncio
+import fcntl
+import signal
+import tempfile
+import threading
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bot.sandbox.estate.world import World as World
+from bot.store import embedded, keeper
+from config.environment import Environment
+from config.errors import SetupError
+
+if TYPE_CHECKING:
+    from bot.sandbox.estate.build import Estate
+
+EXTRA = ("moto", "flask", "flask_cors", "rq")
+
+
+def require_extra() -> None:
+    if missing := [name for name in EXTRA if not find_spec(name)]:
+        raise SetupError(
+            f"This needs the sandbox extra ({', '.join(missing)} not installed). "
+            "In a clone of OpsLens, run: uv tool install --reinstall '.[sandbox]'"
+        )
+
+
+@asynccontextmanager
+async def open_estate(
+    world: World, env: Environment, tell: Callable[[str], None]
+) -> AsyncIterator["Estate"]:
+    """Of `env` it uses only where to find a Redis program. One can be open at a time.
+
+    SIGTERM and SIGHUP cancel the task, as Ctrl-C does, so that everything is taken down.
+    """
+    require_extra()
+    async with AsyncExitStack() as stack:
+        stack.enter_context(_cancelled_by(signal.SIGTERM, signal.SIGHUP))
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="opslens-estate-")))
+        data = folder / "broker"
+        stack.callback(_wait_for_keeper, data)
+        broker = await stack.enter_async_context(embedded.server(replace(env, data_dir=data), tell))
+        from bot.sandbox.estate.build import Estate
+
+        yield Estate(world, folder, broker, stack.enter_context(ExitStack()))
+
+
+def _wait_for_keeper(data: Path) -> None:
+    """It holds its lock until the server has stopped."""
+    if data.exists():
+        with (data / keeper.KEEPER).open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+
+
+@contextmanager
+def _cancelled_by(*signals: signal.Signals) -> Iterator[None]:
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    assert task
+    # Under nohup, SIGHUP is ignored, and must stay so.
+    ours = [each for each in signals if signal.getsignal(each) == signal.SIG_DFL]
+    if threading.current_thread() is not threading.main_thread():
+        ours = []
+    for each in ours:
+        loop.add_signal_handler(each, task.cancel)
+    try:
+        yield
+    finally:
+        for each in ours:
+            loop.remove_signal_handler(each)

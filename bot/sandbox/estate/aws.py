@@ -1,0 +1,139 @@
+"""An AWS account, emulated by moto on loopback."""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from typing import Any
+
+import boto3
+
+from bot.sandbox.estate.web import LOOPBACK
+from bot.sandbox.estate.world import Database, Instance, Region
+
+DUMMY = "not-a-real-key"
+
+
+@contextmanager
+def emulated() -> Iterator["Account"]:
+    """Meanwhile this process, and any that it starts, can reach no other account."""
+    ours = {
+        "AWS_ACCESS_KEY_ID": DUMMY,
+        "AWS_SECRET_ACCESS_KEY": DUMMY,
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "MOTO_EC2_LOAD_DEFAULT_AMIS": "false",  # they take seconds for each region
+    }
+    bypass = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    ours["no_proxy"] = ours["NO_PROXY"] = bypass if bypass == "*" else f"{LOOPBACK},{bypass or ''}"
+    with _environment(ours):
+        from moto.core.base_backend import BackendDict
+        from moto.server import ThreadedMotoServer
+
+        # It logs a traceback for each call that moto lacks. The tool reports those as unchecked.
+        logging.getLogger("werkzeug").setLevel(logging.CRITICAL)
+        server = ThreadedMotoServer(LOOPBACK, 0, verbose=False)
+        server.start()
+        try:
+            url = os.environ["AWS_ENDPOINT_URL"] = (
+                f"http://{LOOPBACK}:{server.get_host_and_port()[1]}"
+            )
+            yield Account(url)
+        finally:
+            server.stop()
+            BackendDict.reset()  # moto keeps its resources in the process, not in the server
+
+
+@contextmanager
+def _environment(ours: Mapping[str, str]) -> Iterator[None]:
+    def take() -> dict[str, str]:
+        names = [name for name in os.environ if name.startswith(("AWS_", "MOTO_")) or name in ours]
+        return {name: os.environ.pop(name) for name in names}
+
+    theirs = take()
+    os.environ.update(ours)
+    try:
+        yield
+    finally:
+        take()
+        os.environ.update(theirs)
+
+
+class Account:
+    def __init__(self, url: str) -> None:
+        self._url = url
+        self._session = boto3.Session(DUMMY, DUMMY)
+        self._cpu: list[tuple[str, str, dict[str, str], float]] = []
+
+    def create(self, regions: Mapping[str, Region]) -> None:
+        for region, held in regions.items():
+            for name, instance in held.instances.items():
+                self._instance(region, name, instance)
+            for name, database in held.databases.items():
+                self._database(region, name, database)
+
+    def record_metrics(self, now: datetime) -> None:
+        for region, namespace, dimension, cpu in self._cpu:
+            reading = {
+                "MetricName": "CPUUtilization",
+                "Dimensions": [dimension],
+                "Timestamp": now - timedelta(minutes=1),
+                "Value": cpu,
+            }
+            self._client("cloudwatch", region).put_metric_data(
+                Namespace=namespace, MetricData=[reading]
+            )
+
+    def _client(self, service: str, region: str) -> Any:
+        return self._session.client(service, region_name=region, endpoint_url=self._url)
+
+    def _instance(self, region: str, name: str, instance: Instance) -> None:
+        ec2 = self._client("ec2", region)
+        tags = [{"Key": "Name", "Value": name}, {"Key": "Environment", "Value": instance.env}]
+        [made] = ec2.run_instances(
+            ImageId="ami-12c6146b",
+            InstanceType="t3.small",
+            MinCount=1,
+            MaxCount=1,
+            TagSpecifications=[{"ResourceType": "instance", "Tags": tags}],
+            **({"PrivateIpAddress": instance.address} if instance.address else {}),
+        )["Instances"]
+        if instance.stopped:
+            ec2.stop_instances(InstanceIds=[made["InstanceId"]])
+        if instance.cpu is not None:
+            dimension = {"Name": "InstanceId", "Value": made["InstanceId"]}
+            self._cpu.append((region, "AWS/EC2", dimension, instance.cpu))
+
+    def _database(self, region: str, name: str, database: Database) -> None:
+        rds = self._client("rds", region)
+        rds.create_db_instance(
+            DBInstanceIdentifier=name,
+            DBInstanceClass="db.t3.micro",
+            Engine="postgres",
+            AllocatedStorage=20,
+            MasterUsername="admin",
+            MasterUserPassword=DUMMY,
+        )
+        if database.stopped:
+            rds.stop_db_instance(DBInstanceIdentifier=name)
+        dimension = {"Name": "DBInstanceIdentifier", "Value": name}
+        if database.cpu is not None:
+            self._cpu.append((region, "AWS/RDS", dimension, database.cpu))
+        if database.alarm:
+            cloudwatch = self._client("cloudwatch", region)
+            cloudwatch.put_metric_alarm(
+                AlarmName=database.alarm,
+                Namespace="AWS/RDS",
+                MetricName="CPUUtilization",
+                Dimensions=[dimension],
+                Statistic="Average",
+                Period=60,
+                EvaluationPeriods=1,
+                Threshold=90,
+                ComparisonOperator="GreaterThanThreshold",
+            )
+            cloudwatch.set_alarm_state(
+                AlarmName=database.alarm, StateValue="ALARM", StateReason="Threshold crossed"
+            )

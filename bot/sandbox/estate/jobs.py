@@ -1,0 +1,64 @@
+"""Real RQ jobs, put in each state by a real worker."""
+
+import builtins
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+
+import rq
+from redis import Redis
+from rq.timeouts import TimerDeathPenalty
+
+from bot.sandbox.estate.world import Jobs, Queue
+
+
+def handle(about: str) -> None:
+    """The job. It fails with the error in its `meta`."""
+    job = rq.get_current_job()
+    assert job
+    name, _, message = job.meta["error"].partition(": ")
+    raise getattr(builtins, name)(message)
+
+
+class _Worker(rq.SimpleWorker):
+    """It runs inside OpsLens's process, so it must leave the signals alone."""
+
+    death_penalty_class = TimerDeathPenalty
+
+    def _install_signal_handlers(self) -> None:
+        pass
+
+    def subscribe(self) -> None:
+        """Its thread can take a minute to stop."""
+
+
+def fill(url: str, queues: Mapping[str, Queue], now: datetime) -> None:
+    """Replace all that the estate's own broker holds."""
+    with Redis.from_url(url) as redis:
+        redis.flushall()
+        for name, wanted in queues.items():
+            queue = rq.Queue(name, connection=redis)
+            for jobs in wanted.jobs:
+                if jobs.state != "waiting":
+                    _enqueue(queue, jobs, now)
+                    _Worker([queue], connection=redis).work(burst=True, logging_level="CRITICAL")
+            for jobs in wanted.jobs:
+                if jobs.state == "waiting":
+                    _enqueue(queue, jobs, now)
+            if wanted.has_worker:
+                worker = _Worker([queue], name=f"{name}-worker", connection=redis)
+                worker.register_birth()
+                worker.heartbeat(timeout=24 * 3600)
+
+
+def _enqueue(queue: rq.Queue, jobs: Jobs, now: datetime) -> None:
+    # A little into its minute, so that it shows as that minute however long the job takes.
+    due = now + timedelta(minutes=jobs.retry_in_minutes, seconds=5)
+    wait = max(int((due - datetime.now(UTC)).total_seconds()), 1)
+    for number in range(jobs.times):
+        queue.enqueue(
+            handle,
+            jobs.about if jobs.times == 1 else f"{jobs.about}{number}",
+            job_id=jobs.id,
+            meta={"error": jobs.error},
+            retry=rq.Retry(max=3, interval=wait) if jobs.state == "retrying" else None,
+        )
