@@ -19,7 +19,7 @@ def encode(value: BaseModel) -> str:
     return f'{{"format":{FORMAT},"data":{value.model_dump_json()}}}'
 
 
-def decode(kind: type[M], stored: str) -> M:
+def decode(kind: type[M], stored: str | bytes) -> M:
     try:
         envelope = json.loads(stored)
         if envelope["format"] > FORMAT:
@@ -28,5 +28,5 @@ def decode(kind: type[M], stored: str) -> M:
                 f"release reads up to {FORMAT}. Upgrade OpsLens."
             )
         return kind.model_validate(envelope["data"])
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, RecursionError):
         raise UnreadableValue(f"A stored {kind.__name__.lower()} is damaged.") from None

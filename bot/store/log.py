@@ -1,76 +1,142 @@
-"""The audit log: one append-only stream of finished traces."""
+"""The audit log: one append-only stream of finished traces, each sealed to the one before."""
 
+import time
 from collections.abc import AsyncIterator
-from typing import Any
+from functools import cached_property
 
-from pydantic import JsonValue
 from redis.asyncio import Redis
+from ulid import ULID
 
+from bot.store.chain import Chain, Draft
+from bot.store.entries import Delivery as Delivery
+from bot.store.entries import Entry as Entry
+from bot.store.entries import Note
 from bot.store.formats import decode, encode
+from bot.store.journal import OPEN, Journal, Journals, Opening, calls_key
+from bot.store.seals import Keys, Stored, is_position, sha256
+from bot.store.snapshot import snapshot
+from bot.store.stream import INDEX as INDEX
+from bot.store.stream import STREAM as STREAM
+from bot.store.stream import Stream
+from bot.store.summaries import summary
 from bot.store.threads import REMEMBERED, thread_key
-from bot.trace import Question, Trace, Watcher
+from bot.trace import Question, Trace, Usage, Watcher
 from config.environment import Environment
 from config.settings import Settings
-from tools.observation import Value
 
-STREAM = "opslens:audit"
-INDEX = "opslens:v1:trace-index"
 PAGE = 200
+SWEEP_SECONDS = 30
+UNFINISHED = "This question was never answered: its process ended first."
 
-_APPEND = """
-if redis.call('HEXISTS', KEYS[2], ARGV[1]) == 1 then return 0 end
-redis.call('HSET', KEYS[2], ARGV[1], redis.call('XADD', KEYS[1], '*', 'entry', ARGV[2]))
-redis.call('RPUSH', KEYS[3], ARGV[3])
-redis.call('LTRIM', KEYS[3], -tonumber(ARGV[4]), -1)
-redis.call('EXPIRE', KEYS[3], ARGV[5])
-return 1
+_CLOSE_JOURNAL = """
+redis.call('HDEL', keys[1], args[1])
+redis.call('DEL', keys[2])
+"""
+_REMEMBER = """
+redis.call('RPUSH', keys[3], args[2])
+redis.call('LTRIM', keys[3], -tonumber(args[3]), -1)
+redis.call('EXPIRE', keys[3], args[4])
 """
 
 
-class Delivery(Value):
-    """What became of the reply in Slack: its `ts`, or why it could not be posted."""
-
-    ts: str | None = None
-    error: str | None = None
-    text: str = ""
-    blocks: list[JsonValue] = []
-    """With `text`, exactly what was sent."""
-
-
-class Entry(Value):
-    trace: Trace
-    delivery: Delivery | None = None
+def entry_in(stored: Stored) -> Entry | None:
+    """None for a note. Raises UnreadableValue."""
+    return None if stored.get(b"note") else decode(Entry, stored.get(b"entry") or b"")
 
 
 class AuditLog:
     def __init__(self, redis: Redis, settings: Settings, env: Environment) -> None:
-        self._thread_seconds = settings.state.thread_seconds
-        self._redis = redis
-        self._append = redis.register_script(_APPEND)
+        self.keys = Keys(env)
+        self.stream = Stream(redis)
+        self.chain = Chain(self.stream, self.keys, settings.audit.retention_days)
+        self._settings = settings
+        self._journals = Journals(redis, self.keys)
+        self._next_sweep = 0.0
 
     def journal(self, question: Question) -> list[Watcher]:
         """What must watch the question's investigation."""
-        return []
+        seconds = self._settings.budget.seconds_per_question
+        return [Journal(self._journals, question, self._snapshot, seconds)]
 
     async def append(self, trace: Trace, delivery: Delivery | None = None) -> None:
         """Log the trace and add it to its thread's history: both, and only once."""
-        entry = encode(Entry(trace=trace, delivery=delivery))
-        await self._append(
-            [STREAM, INDEX, thread_key(trace.question.thread, "history")],
-            [trace.id, entry, encode(trace), REMEMBERED, self._thread_seconds],
+        earlier = await self._journals.recover(trace.id, trace)
+        entry = Entry(
+            trace=trace,
+            delivery=delivery,
+            settings=sha256(self._snapshot),
+            interrupted=earlier.steps,
+            hearsay=earlier.hearsay,
+        )
+        if time.monotonic() >= self._next_sweep:
+            self._next_sweep = time.monotonic() + SWEEP_SECONDS
+            await self.sweep(anyones=True, but=trace.id)
+        await self.chain.add(
+            Draft(
+                *(trace.id, "entry", encode(entry).encode(), summary(entry), self._snapshot),
+                also=_CLOSE_JOURNAL + _REMEMBER,
+                keys=[OPEN, calls_key(trace.id), thread_key(trace.question.thread, "history")],
+                args=[trace.id, encode(trace), REMEMBERED, self._settings.state.thread_seconds],
+            )
         )
 
+    async def note(self, note: Note) -> None:
+        line = f"\tn={note.id}\t\n"
+        await self.chain.add(Draft(note.id, "note", encode(note).encode(), line, self._snapshot))
+
+    async def sweep(self, *, anyones: bool = False, but: str = "") -> None:
+        """Log the calls of questions whose process is gone. A reader may lack the writers' key,
+        so it takes only the journals that were signed with its own."""
+        async for opening, ours in self._journals.abandoned(anyones=anyones):
+            if opening.question.id != but:
+                await self._log_unfinished(opening, ours)
+
     async def get(self, trace_id: str) -> Entry | None:
-        position = await self._redis.hget(INDEX, trace_id)
-        found: Any = position and await self._redis.xrange(STREAM, position, position)
-        return decode(Entry, found[0][1].get("entry", "")) if found else None
+        stored = await self.stored(trace_id)
+        return entry_in(stored) if stored else None
+
+    async def stored(self, trace_id: str) -> Stored | None:
+        [position] = await self.stream.positions([trace_id])
+        if not position or not is_position(position):
+            return None
+        return next(
+            (s for s in await self.stream.at([position]) if s.claimed_id() == trace_id), None
+        )
 
     async def newest_first(self) -> AsyncIterator[Entry]:
-        end = "+"
-        while True:
-            page: Any = await self._redis.xrevrange(STREAM, end, "-", count=PAGE)
-            for _, fields in page:
-                yield decode(Entry, fields.get("entry", ""))
-            if len(page) < PAGE:
-                return
-            end = f"({page[-1][0]}"
+        async for page in self.stream.pages(newest_first=True, size=PAGE):
+            for stored in page.entries:
+                if entry := entry_in(stored):
+                    yield entry
+
+    @cached_property
+    def _snapshot(self) -> bytes:
+        return snapshot(self._settings)
+
+    async def _log_unfinished(self, opening: Opening, ours: bool) -> None:
+        asked = opening.question
+        calls = await self._journals.recover(asked.id)
+        if not calls.steps:  # it was logged a moment ago
+            return
+        # Not under the question's id: a process that was only asleep must still find that free.
+        suffix = str(ULID.from_hex(sha256(f"{asked.id} {opening.deadline}".encode())[:32]))[10:]
+        trace = Trace(
+            question=asked.model_copy(update={"id": asked.id[:10] + suffix}),
+            reasoner="rules",
+            steps=calls.steps,
+            answer=UNFINISHED,
+            not_checked=["whatever the question needed after these calls"],
+            notes=[f"Recovered from the journal of question {asked.id}."],
+            usage=Usage(calls=len(calls.steps)),
+            zone=self._settings.timezone,
+        )
+        settings = await self.stream.settings(opening.settings) or self._snapshot
+        entry = Entry(trace=trace, settings=sha256(settings), hearsay=calls.hearsay or not ours)
+        await self.chain.add(
+            Draft(
+                *(trace.id, "entry", encode(entry).encode(), summary(entry), settings),
+                also=_CLOSE_JOURNAL,
+                keys=[OPEN, calls_key(asked.id)],
+                args=[asked.id],
+            )
+        )

@@ -1,0 +1,138 @@
+"""Adding to the chain, from any number of processes, and trimming its old end.
+
+The key never goes to Redis, so a writer reads the head, seals its entry, and adds it only if the
+head has not moved. One that loses tries again: each loss is another writer's success.
+"""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import ValidationError
+
+from bot.store.seals import Keys, Link, Seal, Stored, order, sha256
+from bot.store.stream import Stream
+from bot.store.summaries import encoded, place, short_hash
+
+TRIM = 200  # at most, with each new entry
+
+_STATE = """
+local state = {redis.call('GET', KEYS[3]) or '', 0, '0-0', false}
+if redis.call('EXISTS', KEYS[1]) == 1 then
+    local info = redis.call('XINFO', 'STREAM', KEYS[1])
+    for i = 1, #info, 2 do
+        if info[i] == 'length' then state[2] = info[i + 1] end
+        if info[i] == 'last-generated-id' then state[3] = info[i + 1] end
+        if info[i] == 'first-entry' and info[i + 1] then state[4] = info[i + 1][1] end
+    end
+end
+"""
+_APPEND = f"""
+local head, last, id, position, kind, body, seal, mac, link, line, digest, settings, cut, place,
+    trimmed = unpack(ARGV, 1, 15)
+if redis.call('HEXISTS', KEYS[2], id) == 1 then return 0 end
+{_STATE}
+if state[1] ~= head or state[3] ~= last then return -1 end
+redis.call('XADD', KEYS[1], position, kind, body, 'seal', seal, 'mac', mac)
+redis.call('SET', KEYS[3], link)
+redis.call('HSET', KEYS[2], id, position)
+redis.call('ZADD', KEYS[4], 0, line)
+redis.call('HSET', KEYS[5], digest, settings)
+if cut ~= '' then
+    redis.call('XTRIM', KEYS[1], 'MINID', cut)
+    redis.call('ZREMRANGEBYLEX', KEYS[4], '-', '(' .. place)
+    for old in string.gmatch(trimmed, '%S+') do redis.call('HDEL', KEYS[2], old) end
+end
+local keys, args = {{unpack(KEYS, 6)}}, {{unpack(ARGV, 16)}}
+"""
+
+
+@dataclass(frozen=True)
+class Draft:
+    id: str
+    kind: Literal["entry", "note"]
+    body: bytes
+    summary: str
+    settings: bytes
+    also: str = ""
+    """Lua to run in the same step, which finds `keys` and `args` under those names."""
+    keys: Sequence[str] = ()
+    args: Sequence[str | int] = ()
+
+
+class Chain:
+    def __init__(self, stream: Stream, keys: Keys, retention_days: float | None) -> None:
+        self._stream = stream
+        self._keys = keys
+        self._retention_days = retention_days
+        self._turn = asyncio.Lock()
+
+    async def add(self, draft: Draft) -> bool:
+        """False if its id is in the log already."""
+        async with self._turn:
+            while (added := await self._try(draft)) < 0:
+                pass
+        return bool(added)
+
+    def expiry(self) -> str | None:
+        """The position before which entries are past their retention."""
+        if self._retention_days is None:
+            return None
+        return f"{max(int((time.time() - self._retention_days * 86400) * 1000), 0)}-0"
+
+    async def _try(self, draft: Draft) -> int:
+        head, length, last, first = await self._stream.script(f"{_STATE} return state")
+        previous = await self._previous(head)
+        then, count = order(last.decode())
+        now = int(time.time() * 1000)
+        position = f"{now}-0" if now > then else f"{then}-{count + 1}"
+        cut, trimmed = await self._expired(first)
+        line = encoded(place(position) + draft.summary)
+        seal = Seal(
+            number=previous.number + 1 if previous else 1,
+            id=draft.id,
+            position=position,
+            key=self._keys.current,
+            kind=draft.kind,
+            body=sha256(draft.body),
+            summary=short_hash(line),
+            settings=sha256(draft.settings),
+            previous=previous,
+            older=0 if previous else length,
+            cut=cut,
+        )
+        text = seal.model_dump_json().encode()
+        mac = self._keys.sign(text, seal.key).encode()
+        link = Stored(position, [b"seal", text, b"mac", mac]).link(seal).model_dump_json()
+        added: int = await self._stream.script(
+            f"{_APPEND}{draft.also} return 1",
+            *(head, last, draft.id, position, draft.kind, draft.body, text, mac, link, line),
+            *(seal.settings, draft.settings, cut or "", place(cut or "0-0"), " ".join(trimmed)),
+            *draft.args,
+            keys=draft.keys,
+        )
+        return added
+
+    async def _previous(self, head: bytes) -> Link | None:
+        """By the head rather than the stream, so that a removed last entry leaves a gap."""
+        with suppress(ValidationError):
+            return Link.model_validate_json(head)
+        async for page in self._stream.pages(newest_first=True):
+            for stored in page.entries:
+                if seal := stored.seal():
+                    return stored.link(seal)
+        return None
+
+    async def _expired(self, first: bytes | None) -> tuple[str | None, list[str]]:
+        """Where to cut, and the ids that go. The cut comes from our own clock, or is earlier."""
+        expiry = self.expiry()
+        if not first or not expiry or order(first.decode()) >= order(expiry):
+            return None, []
+        async for page in self._stream.pages(end=f"({expiry}", size=TRIM + 1):
+            old = page.entries
+            break
+        cut = old[TRIM].position if len(old) > TRIM else expiry
+        return cut, [stored.claimed_id() for stored in old[:TRIM]]

@@ -1,0 +1,46 @@
+"""What the audit log holds. These types are stored: see docs/audit.md before changing one."""
+
+from datetime import datetime
+
+from pydantic import Field, JsonValue
+from ulid import ULID
+
+from bot.store.seals import Position
+from bot.trace import Step, Trace, now
+from tools.observation import Value
+
+
+class Delivery(Value):
+    """What became of the reply in Slack: its `ts`, or why it could not be posted."""
+
+    ts: str | None = None
+    error: str | None = None
+    text: str = ""
+    blocks: list[JsonValue] = []
+    """With `text`, exactly what was sent."""
+
+
+class Entry(Value):
+    trace: Trace
+    delivery: Delivery | None = None
+    settings: str = ""
+    """The hash of the settings in force. Empty only in an entry written before there were seals."""
+    interrupted: list[Step] = []
+    """The calls of attempts at this question that did not finish."""
+    hearsay: bool = False
+    """Calls were recovered from a journal that the writer's keys did not authenticate."""
+
+
+class Vouched(Value):
+    id: str
+    fingerprint: str
+    sealed: bool
+
+
+class Note(Value):
+    """An entry made by an operator's command rather than by a question."""
+
+    id: str = Field(default_factory=lambda: str(ULID()))
+    made_at: datetime = Field(default_factory=now)
+    vouches: dict[Position, Vouched] = {}
+    """Entries that no key of ours had sealed, and that the operator accepts as they stand."""

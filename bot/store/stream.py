@@ -1,0 +1,166 @@
+"""Reading the audit log and its indexes as bytes, since what was tampered with may not be text."""
+
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from redis.asyncio import Redis
+from redis.client import NEVER_DECODE
+
+from bot.store.seals import Stored
+from bot.store.summaries import Terms
+
+STREAM = "opslens:audit"
+INDEX = "opslens:v1:trace-index"
+HEAD = "opslens:v1:chain-head"
+SUMMARIES = "opslens:v1:summaries"
+SETTINGS = "opslens:v1:settings"
+KEYS = [STREAM, INDEX, HEAD, SUMMARIES, SETTINGS]
+
+PAGE = 200
+LINES = 2_000  # searched in one script, which holds Redis up for a few milliseconds
+
+# Through a script, because the client folds an entry's fields into a dict and so hides a repeat.
+_RANGE = """
+return {redis.call(ARGV[1], KEYS[1], ARGV[2], ARGV[3], 'COUNT', ARGV[4]),
+        redis.call('GET', KEYS[3]), redis.call('HLEN', KEYS[2]), redis.call('ZCARD', KEYS[4])}
+"""
+_AT = """
+local found = {}
+for _, position in ipairs(ARGV) do
+    found[#found + 1] = redis.call('XRANGE', KEYS[1], position, position)[1]
+end
+return found
+"""
+_COUNTS = "return {redis.call('XLEN', KEYS[1]), redis.call('ZCARD', KEYS[4])}"
+_ADD_LINE = """
+if redis.call('XRANGE', KEYS[1], ARGV[1], ARGV[1])[1] then
+    redis.call('ZADD', KEYS[4], 0, ARGV[2])
+end
+"""
+_SEARCH = """
+local lines = redis.call(ARGV[1], KEYS[4], ARGV[2], ARGV[3], 'LIMIT', 0, ARGV[4])
+local since, till, words = tonumber(ARGV[5]), tonumber(ARGV[6]), 8 + tonumber(ARGV[7])
+local timed = since > 0 or till < 99999999999
+local found, find, terms = {}, string.find, ARGV
+for n = 1, #lines do
+    local line, holds = lines[n], true
+    local split = find(line, '\\n', 1, true) or 1
+    for i = 8, #terms do
+        if not find(line, terms[i], i < words and 1 or split, true) then holds = false break end
+    end
+    if holds and timed then
+        local asked = tonumber(string.sub(line, 33, 43)) or -1
+        holds = asked >= since and asked <= till
+    end
+    if holds then found[#found + 1] = string.sub(line, 1, split - 1) end
+end
+return {table.concat(found, '\\n'), #lines == tonumber(ARGV[4]) and lines[#lines]}
+"""
+_STRAY_IDS = """
+local scan, stray = redis.call('HSCAN', KEYS[2], ARGV[1], 'COUNT', 200), {}
+for i = 1, #scan[2], 2 do
+    local id, position = scan[2][i], scan[2][i + 1]
+    local entry = string.match(position, '^%d+%-%d+$')
+        and redis.pcall('XRANGE', KEYS[1], position, position)[1]
+    if not (entry and string.find(table.concat(entry[2]), '"id":"' .. id .. '"', 1, true)) then
+        stray[#stray + 1] = {id, position}
+    end
+end
+return {scan[1], stray}
+"""
+
+
+@dataclass(frozen=True)
+class Page:
+    """Some entries, and how the log stood at the instant when they were read."""
+
+    entries: list[Stored]
+    head: bytes | None
+    indexed: int
+    summarised: int
+
+
+class Stream:
+    def __init__(self, redis: Redis) -> None:
+        self._redis = redis
+
+    async def call(self, *command: Any) -> Any:
+        return await self._redis.execute_command(*command, **{NEVER_DECODE: True})  # type: ignore[no-untyped-call]
+
+    async def script(self, script: str, *args: Any, keys: Sequence[str] = ()) -> Any:
+        return await self.call("EVAL", script, len(KEYS) + len(keys), *KEYS, *keys, *args)
+
+    async def length(self) -> int:
+        return int(await self._redis.xlen(STREAM))
+
+    async def pages(
+        self, start: str = "-", end: str = "+", *, newest_first: bool = False, size: int = PAGE
+    ) -> AsyncIterator[Page]:
+        """The last page is short, and may be empty."""
+        command, start, end = ("XREVRANGE", end, start) if newest_first else ("XRANGE", start, end)
+        while True:
+            found, *state = await self.script(_RANGE, command, start, end, size)
+            yield Page(_stored(found), *state)
+            if len(found) < size:
+                return
+            start = f"({found[-1][0].decode()}"
+
+    async def at(self, positions: Sequence[str]) -> list[Stored]:
+        """Those that exist."""
+        return _stored(await self.script(_AT, *positions)) if positions else []
+
+    async def positions(self, ids: Sequence[str]) -> list[str | None]:
+        """Where the index says that each is."""
+        found = await self.call("HMGET", INDEX, *ids) if ids else []
+        return [None if at is None else at.decode(errors="replace") for at in found]
+
+    async def settings(self, digest: str) -> bytes | None:
+        found: bytes | None = await self.call("HGET", SETTINGS, digest)
+        return found
+
+    async def is_summarised(self) -> bool:
+        entries, lines = await self.script(_COUNTS)
+        return bool(entries == lines)
+
+    async def lines(self, low: bytes, high: bytes) -> AsyncIterator[bytes]:
+        """The summaries in a range, given as for ZRANGEBYLEX."""
+        while True:
+            found = await self.call("ZRANGEBYLEX", SUMMARIES, low, high, "LIMIT", 0, LINES)
+            for line in found:
+                yield line
+            if len(found) < LINES:
+                return
+            low = b"(" + found[-1]
+
+    async def add_line(self, position: str, line: bytes) -> None:
+        await self.script(_ADD_LINE, position, line)
+
+    async def search(
+        self, terms: Terms, low: bytes, high: bytes, *, newest_first: bool
+    ) -> AsyncIterator[list[bytes]]:
+        """The summaries that match, without their words."""
+        command = "ZREVRANGEBYLEX" if newest_first else "ZRANGEBYLEX"
+        start, end = (high, low) if newest_first else (low, high)
+        wanted = (terms.since, terms.until, len(terms.facets), *terms.facets, *terms.words)
+        while True:
+            found, last = await self.script(_SEARCH, command, start, end, LINES, *wanted)
+            if found:
+                yield found.split(b"\n")
+            if not last:
+                return
+            start = b"(" + last
+
+    async def stray_ids(self) -> AsyncIterator[tuple[str, str]]:
+        """Each id in the index, with its position, whose entry is not there."""
+        cursor = b"0"
+        while True:
+            cursor, strays = await self.script(_STRAY_IDS, cursor)
+            for name, position in strays:
+                yield name.decode(errors="replace"), position.decode(errors="replace")
+            if cursor == b"0":
+                return
+
+
+def _stored(found: list[Any]) -> list[Stored]:
+    return [Stored(position.decode(), fields) for position, fields in found]

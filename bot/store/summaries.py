@@ -1,0 +1,118 @@
+"""One line for each entry of the log, so that a search need not read the entries.
+
+A line is its entry's position and the time asked, in fixed widths; then `name=value` facets
+between tabs; then, after a newline, each distinct word of the trace.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+from bot.store.entries import Entry
+from bot.store.seals import order, sha256
+
+PLACE, TIME = 32, 11
+
+_PLACE = re.compile(rb"[0-9a-f]{32}")
+
+
+def place(position: str) -> str:
+    """The position, in a form that sorts as text."""
+    return "{:016x}{:016x}".format(*order(position))
+
+
+def position_of(line: bytes) -> str:
+    """Raises ValueError for what is not a line."""
+    if not _PLACE.match(line):
+        raise ValueError("no position")
+    return f"{int(line[: PLACE // 2], 16)}-{int(line[PLACE // 2 : PLACE], 16)}"
+
+
+def short_hash(line: bytes) -> str:
+    return sha256(line[PLACE:])[:32]
+
+
+def summary(entry: Entry) -> str:
+    """All of the line but its position."""
+    trace, asked = entry.trace, entry.trace.question
+    steps = [*entry.interrupted, *trace.steps]
+    failed = (s for s in steps if s.observation.failed and s.observation.status != "refused")
+    facets = [
+        ("i", trace.id),
+        ("u", asked.user.casefold()),
+        ("h", asked.thread),
+        ("o", trace.outcome),
+        ("s", f"{trace.usage.seconds:.2f}"),
+        ("k", str(trace.usage.tokens)),
+        *(("t", step.call.tool) for step in steps),
+        *(("f", step.observation.source) for step in failed),
+    ]
+    if asked.slack:
+        facets += [("c", asked.slack.channel), ("m", asked.slack.ts)]
+    if entry.delivery and entry.delivery.ts:
+        facets.append(("m", entry.delivery.ts))
+    said = [asked.text, trace.answer, *trace.not_checked]
+    for step in steps:
+        seen = step.observation
+        said += [str(step.call), seen.source, seen.finding, seen.excerpt]
+    words = " ".join(dict.fromkeys(" ".join(said).casefold().split()))
+    return f"{_time(asked.asked_at)}{''.join(_facets(facets))}\t\n{words}"
+
+
+def _facets(facets: Iterable[tuple[str, str]]) -> list[str]:
+    return [f"\t{name}={' '.join(value.split())}" for name, value in dict.fromkeys(facets)]
+
+
+def _time(moment: datetime) -> str:
+    return f"{min(max(int(moment.timestamp()), 0), 10**TIME - 1):0{TIME}d}"
+
+
+@dataclass(frozen=True)
+class Filter:
+    since: datetime | None = None
+    until: datetime | None = None
+    user: str = ""
+    channel: str = ""
+    tool: str = ""
+    outcome: str = ""
+    text: str = ""
+    thread: str = ""
+    message: str = ""
+    """The `ts` of the question, or of its reply."""
+    id: str = ""
+
+    def __bool__(self) -> bool:
+        return self != Filter()
+
+    def terms(self) -> "Terms":
+        values = (self.id, self.message, self.thread, self.user.casefold(), self.channel)
+        named = zip("imhucto", (*values, self.tool, self.outcome), strict=True)
+        return Terms(
+            _time(self.since).encode() if self.since else b"0" * TIME,
+            _time(self.until).encode() if self.until else b"9" * TIME,
+            [encoded(f"{facet}\t") for facet in _facets(pair for pair in named if pair[1])],
+            [encoded(word) for word in self.text.casefold().split()],
+        )
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A filter, as what a line must hold. The search script does the same as `match`."""
+
+    since: bytes
+    until: bytes
+    facets: list[bytes]
+    words: list[bytes]
+
+    def match(self, line: bytes) -> bool:
+        head, _, words = line.partition(b"\n")
+        return (
+            self.since <= head[PLACE : PLACE + TIME] <= self.until
+            and all(facet in head for facet in self.facets)
+            and all(word in words for word in self.words)
+        )
+
+
+def encoded(text: str) -> bytes:
+    return text.encode(errors="replace")
