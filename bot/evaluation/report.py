@@ -99,7 +99,7 @@ def warning(report: Report) -> str:
 
 def text(report: Report) -> str:
     heads = ("", "Right tool", "Tool choice", "Right answer", "Own wording", "Unsupported")
-    rows = [(*heads, "Requests", "Tokens", "Time")]
+    rows: list[tuple[str, ...]] = [(*heads, "Requests", "Tokens", "Time")]
     rows += [
         (
             kind,

@@ -46,7 +46,7 @@ def fill(url: str, queues: Mapping[str, Queue], now: datetime) -> None:
                     _enqueue(queue, jobs, now)
             if wanted.has_worker:
                 worker = _Worker([queue], name=f"{name}-worker", connection=redis)
-                worker.register_birth()
+                worker.register_birth()  # type: ignore[no-untyped-call]
                 worker.heartbeat(timeout=24 * 3600)
 
 
