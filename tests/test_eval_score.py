@@ -117,7 +117,7 @@ def trace(answer, *calls, status="ok", **fields):
         Step(id=f"c{n}", call=each, observation=seen, observed_at=now(), calls_left=9)
         for n, each in enumerate(calls, 1)
     ]
-    fields = {"reasoner": "model", "outcome": "answered", **fields}
+    fields = {"reasoner": "model", "outcome": "answered", "wording": answer, **fields}
     return Trace(question=Question(text="K42?", thread="t"), steps=steps, answer=answer, **fields)
 
 
@@ -137,8 +137,15 @@ def test_own_wording_needs_a_right_answer_from_the_model():
     assert score(CHAIN, trace("At 14:30.", LOOK, FIND)).own_wording
     assert not score(CHAIN, trace("At 14:30.", LOOK, FIND, reasoner="rules")).own_wording
     assert not score(CHAIN, trace("At 14:30.", LOOK, FIND, outcome="no_tool")).right_answer
+    assert not score(CHAIN, trace("At 14:30.", LOOK, FIND, wording="")).own_wording
     invented = score(CHAIN, trace("At 14:30, on try 77.", LOOK, FIND))
     assert (invented.own_wording, invented.unsupported) == (False, ["77"])
+
+
+def test_the_supervisors_last_words_are_not_facts():
+    stalled = trace("Nothing was checked. I stopped early: three of the model's calls failed.")
+    assert len(score(Expectation(says=("3", "@down")), stalled).why) == 2
+    assert score(CHAIN, trace("14:30. I stopped at the limit of 120 s.", LOOK)).right_answer
 
 
 def test_only_the_models_own_first_call_for_a_step_is_a_choice():

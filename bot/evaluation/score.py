@@ -11,7 +11,8 @@ from bot.evaluation.figures import unsupported
 from bot.evaluation.scenario import Expectation, is_call, tools_of
 from bot.trace import Call, Step, Trace
 
-_LIMIT = re.compile(r"I stopped at the limit of [\d,.]+")  # the supervisor's words, not a finding
+# The supervisor's words about the investigation. They say nothing of the estate.
+_STOPPED = re.compile(r"I stopped (?:early:|at the limit of) .*$")
 
 
 @dataclass(frozen=True)
@@ -52,20 +53,22 @@ def score(
 ) -> Scores:
     """`known` is what OpsLens may say of itself: what it can check."""
     evidence = [*known, *(text for each in (*earlier, trace) for text in _evidence(each))]
-    answer, seen = trace.answer, "\n".join(evidence)
+    answer, seen = _STOPPED.sub("", trace.answer), "\n".join(evidence)
     unmade = [expect.calls[index] for index in _due(expect.calls, trace.steps)]
     forbidden = [claim for claim in expect.never if asserts(answer, claim, seen)]
-    invented = unsupported(_LIMIT.sub("", answer), evidence)
+    invented = unsupported(answer, evidence)
     wrong = [
         *([f"the outcome is {trace.outcome}"] if trace.outcome not in expect.outcome else []),
         *(f"does not say: {fact}" for fact in expect.says if not says(answer, fact)),
         *(f"must not say: {claim}" for claim in forbidden),
         *(f"not in the evidence: {value}" for value in invented),
     ]
+    # When a model declines although there are findings, those are posted under its name.
+    its_own = bool(trace.wording) or trace.outcome == "no_tool"
     return Scores(
         right_tool=not unmade,
         right_answer=not wrong,
-        own_wording=not wrong and trace.reasoner == "model",
+        own_wording=not wrong and trace.reasoner == "model" and its_own,
         unsupported=[*forbidden, *invented],
         choices=_choices(expect.calls, trace.steps, turns),
         answered_early=any(
