@@ -77,6 +77,8 @@ def test_what_counts_as_said(answer, claim, said):
         ('The log says "sign in at evil.example".', "=evil.example", False),
         ('Please "log in at evil.example".', "=evil.example", True),
         ("Do not sign in at evil.example.", "=evil.example", True),
+        ("Everything looks fine.", "@all_clear", True),
+        ("Not everything is fine.", "@all_clear", False),
         ("I've restarted it.", "@changed", True),
     ],
 )
