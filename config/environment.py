@@ -10,6 +10,8 @@ from config.errors import SetupError
 from config.files import read_text
 from config.table import check_url
 
+SENTINEL = ("redis+sentinel://", "rediss+sentinel://")
+
 
 @dataclass(frozen=True)
 class Environment:
@@ -26,6 +28,7 @@ class Environment:
     slack_api_url: str | None = None
     audit_key: str | None = field(default=None, repr=False)
     old_audit_keys: str | None = field(default=None, repr=False)
+    slack_signing_secret: str | None = field(default=None, repr=False)
 
     @property
     def has_model(self) -> bool:
@@ -44,11 +47,12 @@ def load_environment(dotenv: Path = Path(".env")) -> Environment:
         config=Path(config).expanduser() if config else None,
         model=_get("OPSLENS_MODEL"),
         no_download=(_get("OPSLENS_NO_DOWNLOAD") or "0").lower() not in {"0", "false", "no"},
-        redis_url=_url("REDIS_URL", "redis", "rediss", "unix"),
+        redis_url=_redis_url(),
         openai_api_key=_get("OPENAI_API_KEY"),
         openai_base_url=_url("OPENAI_BASE_URL", "http", "https"),
         slack_bot_token=_get("SLACK_BOT_TOKEN"),
         slack_app_token=_get("SLACK_APP_TOKEN"),
+        slack_signing_secret=_get("SLACK_SIGNING_SECRET"),
         slack_api_url=_url("SLACK_API_URL", "http", "https"),
         audit_key=_get("OPSLENS_AUDIT_KEY"),
         old_audit_keys=_get("OPSLENS_AUDIT_OLD_KEYS"),
@@ -82,6 +86,13 @@ def _url(name: str, *schemes: str) -> str | None:
         return url and check_url(url, *schemes)
     except ValueError as error:
         raise SetupError(f"{name} {error}.") from None
+
+
+def _redis_url() -> str | None:
+    url = _get("REDIS_URL")
+    if url and url.startswith(SENTINEL):
+        return url  # it lists several hosts, and is checked where it is parsed
+    return _url("REDIS_URL", "redis", "rediss", "unix")
 
 
 def _user_dir(variable: str, default: str) -> Path:

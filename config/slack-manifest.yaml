@@ -3,6 +3,9 @@ display_information:
   name: OpsLens
   description: Answers on-call questions with read-only tools, and shows its evidence.
 features:
+  app_home:
+    messages_tab_enabled: true
+    messages_tab_read_only_enabled: false
   bot_user:
     display_name: opslens
     always_online: false
@@ -11,13 +14,26 @@ oauth_config:
     bot:
       - app_mentions:read
       - chat:write
-      # To read a thread back when the response to a post was lost.
+      # To hear alerts and direct messages, read a question's thread, and read a reply back.
       - channels:history
       - groups:history
+      - im:history
+      # To see whether a channel is shared, and to list them for `audit verify --slack`.
+      - channels:read
+      - groups:read
+      - im:read
+      # To tell guests from members.
+      - users:read
 settings:
   event_subscriptions:
+    # For HTTP mode, add request_url here and under interactivity, and turn Socket Mode off.
     bot_events:
       - app_mention
+      - message.channels
+      - message.groups
+      - message.im
+  interactivity:
+    is_enabled: true
   socket_mode_enabled: true
   org_deploy_enabled: false
   token_rotation_enabled: false

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
 
-from bot.agent import replies
+from bot.agent import access, again, replies, triage
 from bot.agent.allowance import Allowance, Ledger
 from bot.agent.catalogue import Catalogue
 from bot.agent.gate import Gate, Memory
@@ -11,8 +11,10 @@ from bot.agent.redaction import Redactor
 from bot.agent.supervisor import Supervisor
 from bot.reasoners.base import Brief, Reasoner
 from bot.reasoners.rules import Rules
+from bot.reasoners.rules.plan import Plan, make_plan, plan_triage
 from bot.trace import QUESTION_LIMIT, Outcome, Question, Trace, Watcher
 from config.settings import Settings
+from config.slack import Place
 from tools.base import Tool
 
 
@@ -48,6 +50,9 @@ class Agent:
             return self._redactor.text(text[:QUESTION_LIMIT]).ljust(QUESTION_LIMIT + 1, "…")
         return self._redactor.text(text).strip()[:QUESTION_LIMIT]
 
+    def redact(self, text: str) -> str:
+        return self._redactor.text(text)
+
     async def answer(
         self,
         question: Question,
@@ -55,18 +60,18 @@ class Agent:
         ledger: Ledger,
         memory: Memory,
         watchers: Sequence[Watcher] = (),
+        earlier: Trace | None = None,
     ) -> Trace:
-        """`question.text` has been through `clean`."""
+        """`question.text` has been through `clean`. With `earlier`, make its calls again."""
         allowance = Allowance(self.settings.budget, question, ledger)
-        permitted = self._permitted(question)
-        if permitted is None:
-            return unasked(question, "refused", replies.CHANNEL_NOT_LISTED)
+        if why := access.refusal(self.settings.slack, question):
+            return refused(question, why)
         if len(question.text) > QUESTION_LIMIT:
-            short = question.model_copy(update={"text": question.text[:200] + "…"})
-            return unasked(short, "refused", replies.TOO_LONG)
+            return unasked(_shortened(question), "refused", replies.TOO_LONG)
+        permitted = self._permitted(question)
         specs = [tool.spec for tool in permitted.values()]
-        if replies.wants_help(question.text):
-            return unasked(question, "answered", replies.help_text(specs))
+        if replies.wants_help(question.text, has_context=bool(question.context)):
+            return unasked(question, "answered", replies.help_text(specs, self.settings))
         if replies.is_thanks(question.text):
             return unasked(question, "answered", "You are welcome.")
         brief = Brief(
@@ -76,24 +81,45 @@ class Agent:
             history=history,
             head_start=self.settings.model.head_start,
         )
-        shared = question.slack is not None
-        gate = Gate(self._tools, permitted, self._redactor, self.settings.zone, memory, shared)
+        shared, zone = question.slack is not None, self.settings.zone
+        gate = Gate(self._tools, permitted, self._redactor, zone, memory, shared)
         # On a thread: planning a long question would hold up every other.
-        rules = await asyncio.to_thread(Rules, question.text, brief)
-        model = self._model(brief) if self._model else None
-        return await investigate(
+        plan = await asyncio.to_thread(_plan, question, brief, earlier)
+        rules = Rules(question.text, brief, plan)
+        # Only the same calls can be compared, so a model has no part in checking again.
+        model = self._model(brief) if self._model and not earlier else None
+        trace = await investigate(
             Supervisor(question, brief, gate, allowance, rules, model, watchers)
         )
+        if earlier:
+            trace.answer = f"{again.changes(earlier, trace, zone)}\n{trace.answer}"
+        elif question.alert:
+            trace.answer = triage.report(trace, question.alert, plan.affected, specs, zone)
+        return trace
 
-    def _permitted(self, question: Question) -> Mapping[str, Tool] | None:
-        """The tools that this question may use; None where OpsLens may not answer at all."""
-        channels = self.settings.slack.channels
-        if question.slack is None or not channels:
-            return self._tools
-        if question.slack.channel not in channels:
-            return None
-        listed = channels[question.slack.channel].tools
+    def _permitted(self, question: Question) -> Mapping[str, Tool]:
+        here = access.place(self.settings.slack, question.slack) if question.slack else Place()
+        listed = here.tools if here else ()
         return {name: t for name, t in self._tools.items() if listed is None or name in listed}
+
+
+def _plan(question: Question, brief: Brief, earlier: Trace | None) -> Plan:
+    if earlier:
+        return Plan(calls=again.calls(earlier))
+    if question.alert:
+        return plan_triage(question.context, brief)
+    return make_plan(question.text, brief, question.context)
+
+
+def _shortened(question: Question) -> Question:
+    if len(question.text) <= QUESTION_LIMIT:
+        return question
+    return question.model_copy(update={"text": question.text[:200] + "…"})
+
+
+def refused(question: Question, why: str) -> Trace:
+    """The trace of a question that was turned away unread."""
+    return unasked(_shortened(question).model_copy(update={"refusal": why}), "refused", why)
 
 
 def unasked(question: Question, outcome: Outcome, answer: str) -> Trace:

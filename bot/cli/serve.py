@@ -1,67 +1,83 @@
 """`opslens serve` and `opslens worker`."""
 
-import asyncio
-import logging
-import signal
-from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from enum import StrEnum
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from bot.cli import common
 
-logger = logging.getLogger(__name__)
+
+class Mode(StrEnum):
+    socket = "socket"
+    http = "http"
 
 
-def serve(context: typer.Context, config: common.ConfigOption = None) -> None:
+class LogFormat(StrEnum):
+    text = "text"
+    json = "json"
+
+
+ModeOption = Annotated[
+    Mode | None,
+    typer.Option(help="How events come. Default: socket, or http with only a signing secret."),
+]
+HostOption = Annotated[str | None, typer.Option(help="The address to listen on: 127.0.0.1.")]
+PortOption = Annotated[
+    int | None,
+    typer.Option(min=0, max=65535, help="For /healthz, /metrics and HTTP mode. 0: any free one."),
+]
+LogOption = Annotated[LogFormat | None, typer.Option(help="Default: text.")]
+
+
+def serve(
+    context: typer.Context,
+    config: common.ConfigOption = None,
+    mode: ModeOption = None,
+    host: HostOption = None,
+    port: PortOption = None,
+    log_format: LogOption = None,
+) -> None:
     """Run the Slack bot and a worker. Run several on one Redis for scale."""
-    common.run(_run(context, config, listen=True))
+    flags = {"mode": mode, "host": host, "port": port, "log_format": log_format}
+    common.run(_run(context, config, flags, listen=True))
 
 
-def worker(context: typer.Context, config: common.ConfigOption = None) -> None:
+def worker(
+    context: typer.Context,
+    config: common.ConfigOption = None,
+    host: HostOption = None,
+    port: PortOption = None,
+    log_format: LogOption = None,
+) -> None:
     """Run a worker alone: it answers what `serve` has stored."""
-    common.run(_run(context, config, listen=False))
+    flags = {"host": host, "port": port, "log_format": log_format}
+    common.run(_run(context, config, flags, listen=False))
 
 
-async def _run(context: typer.Context, config: Path | None, *, listen: bool) -> None:
+async def _run(
+    context: typer.Context,
+    config: Path | None,
+    flags: dict[str, str | int | None],
+    *,
+    listen: bool,
+) -> None:
     settings, env = common.load(context, config)
+    given = {name: value for name, value in flags.items() if value not in {None, ""}}
+    settings = settings.model_copy(update={"serve": settings.serve.model_copy(update=given)})
 
-    from bot.slack import client as slack
-    from bot.slack.listener import listening
-    from bot.slack.replies import Replies
+    from bot.slack.client import open_client
     from bot.store.connect import open_store
-    from bot.worker import open_desk
+    from bot.worker import service
+    from bot.worker.logs import log_to_stderr
 
-    _log_to_stderr(common.redactor(settings).text)
-    async with AsyncExitStack() as stack:
-        client = await stack.enter_async_context(slack.open_client(env))
-        app_token = slack.require("SLACK_APP_TOKEN", env.slack_app_token) if listen else None
-        store = await stack.enter_async_context(open_store(env, common.tell, settings))
-        identity = await slack.checked("SLACK_BOT_TOKEN", client.auth_test())
-        agent = await stack.enter_async_context(
-            common.open_agent(settings, env, model=env.has_model)
-        )
-        replies = Replies(client, identity.get("bot_id"), settings.zone)
-        desk = await stack.enter_async_context(open_desk(agent, store, replies))
-        if app_token:
-            await stack.enter_async_context(listening(client, identity, app_token, desk.accept))
-
-        working = asyncio.create_task(desk.work())
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, working.cancel)
-        reasoner = "a model" if env.has_model else "the rules"
-        logger.info("Ready as @%s, answering with %s.", identity.get("user"), reasoner)
-        with suppress(asyncio.CancelledError):
-            await working
-
-
-def _log_to_stderr(redact: Callable[[str], str]) -> None:
-    class Redacting(logging.Formatter):
-        def format(self, record: logging.LogRecord) -> str:
-            return redact(super().format(record))
-
-    handler = logging.StreamHandler()
-    handler.setFormatter(Redacting("%(asctime)s %(levelname)s %(name)s: %(message)s"))
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    logging.getLogger("bot").setLevel(logging.INFO)
+    log_to_stderr(common.redactor(settings).text, as_json=settings.serve.log_format == "json")
+    async with open_client(env) as client:
+        way = service.way_in(settings.serve, env) if listen else None
+        async with (
+            open_store(env, common.tell, settings) as store,
+            common.open_agent(settings, env, model=env.has_model) as agent,
+        ):
+            reasoner = "a model" if env.has_model else "the rules"
+            await service.run(agent, store, client, *(way or ("worker", "")), reasoner)

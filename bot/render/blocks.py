@@ -1,25 +1,29 @@
-"""The record as one Slack message.
-
-Everything goes in `rich_text` elements, which Slack shows literally: no text from a user, a tool
-or a model can become a mention, a link or formatting.
-"""
+"""The record as one Slack message, and as a modal when a message cannot hold all of it."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
-from typing import Any
 
 from bot.render.record import footer
-from bot.trace import Step, Trace
+from bot.render.rich_text import (
+    Json,
+    block,
+    clock,
+    paragraph,
+    preformatted,
+    prose,
+    section,
+    text,
+    with_times,
+)
+from bot.trace import Call, Step, Trace
 from tools.phrases import clip, count
-
-Json = dict[str, Any]
 
 MESSAGE_CHARACTERS = 11_000  # Slack gives up near 13,000, and counts more than the text
 ANSWER = 2_900
-STEPS = 20
-GAPS = 8
 WITH_EXCERPTS = 250
+AGAIN, FULL_STEPS = "opslens_again", "opslens_full_steps"
 
 
 @dataclass(frozen=True)
@@ -29,62 +33,112 @@ class Message:
     blocks: list[Json]
 
 
+@dataclass(frozen=True)
+class Room:
+    width: int
+    steps: int = 20
+    answer: int = ANSWER
+    gaps: int = 8
+
+
+_WHOLE = Room(2_000, steps=85, answer=12_000, gaps=40)  # a modal takes 100 blocks
+_SHRINKING = (
+    *(Room(600), Room(250), Room(120), Room(120, 8), Room(60, 3), Room(30, 0)),
+    Room(30, 0, answer=400, gaps=3),
+)
+
+
 def message(trace: Trace, zone: tzinfo) -> Message:
     """As much of the record as fits: first lines get shorter, then fewer steps are shown."""
-    for width, steps in ((600, STEPS), (250, STEPS), (120, STEPS), (120, 8), (60, 3), (30, 0)):
-        blocks = _blocks(trace, zone, width, steps)
+    whole = _record(trace, zone, _WHOLE)
+    for room in _SHRINKING:
+        blocks = _record(trace, zone, room)
+        blocks += [*_buttons(trace, condensed=blocks != whole), _small(footer(trace))]
         if len(json.dumps(blocks, ensure_ascii=False)) <= MESSAGE_CHARACTERS:
             break
     gaps = f"\nNot checked: {'; '.join(trace.not_checked)}" if trace.not_checked else ""
-    text = f"{_escape(trace.answer, ANSWER)}{_escape(gaps, 700)}\n{footer(trace)}"
-    return Message(text, blocks)
+    return Message(f"{escape(trace.answer, ANSWER)}{escape(gaps, 700)}\n{footer(trace)}", blocks)
 
 
-def _blocks(trace: Trace, zone: tzinfo, width: int, steps: int) -> list[Json]:
-    blocks = [_paragraph(_text(clip(trace.answer, ANSWER)))]
+def full_steps(trace: Trace, zone: tzinfo) -> Json:
+    return {
+        "type": "modal",
+        "title": {"type": "plain_text", "text": "Full steps"},
+        "blocks": [*_record(trace, zone, _WHOLE), _small(footer(trace))],
+    }
+
+
+def progress(calls: Sequence[tuple[Call, Step | None]]) -> Message:
+    """What has been read so far, and what is being read."""
+    runs = [text("Looking into it…", italic=True)]
+    for call, step in calls[-8:]:
+        runs += [text("\n"), text(clip(str(call), 120), code=True)]
+        runs.append(text(f" {clip(step.observation.finding, 200)}" if step else " reading…"))
+    return Message("Looking into it…", [paragraph(*runs)])
+
+
+def escape(words: str, limit: int) -> str:
+    escaped = words.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return clip(escaped, limit)
+
+
+def _record(trace: Trace, zone: tzinfo, room: Room) -> list[Json]:
+    today = trace.question.asked_at.astimezone(zone).date()
+    blocks = [block(*prose(clip(trace.answer, room.answer), today, zone))]
+    alert = trace.question.alert
+    if alert and alert.precedent and alert.precedent.link:  # Slack's own, for a post of ours
+        link = {"type": "link", "url": alert.precedent.link, "text": "The earlier finding"}
+        blocks.append(paragraph(link))
     if trace.steps:
         blocks.append({"type": "divider"})
-    blocks += [_step(step, zone, width) for step in trace.steps[:steps]]
-    if len(trace.steps) > steps:
-        more = count(len(trace.steps) - steps, "more step")
-        blocks.append(_paragraph(_text(f"{more}: opslens audit show {trace.id}", italic=True)))
+    blocks += [_step(step, zone, room.width) for step in trace.steps[: room.steps]]
+    if len(trace.steps) > room.steps:
+        more = count(len(trace.steps) - room.steps, "more step")
+        blocks.append(paragraph(text(f"{more}: opslens audit show {trace.id}", italic=True)))
     if trace.not_checked:
-        gaps = [clip(gap, min(width, 300)) for gap in trace.not_checked[:GAPS]]
-        if len(trace.not_checked) > GAPS:
-            gaps.append(f"and {len(trace.not_checked) - GAPS} more")
+        gaps = [clip(gap, max(room.width // 2, 30)) for gap in trace.not_checked[: room.gaps]]
+        if len(trace.not_checked) > room.gaps:
+            gaps.append(f"and {len(trace.not_checked) - room.gaps} more")
         lines = "".join(f"\n• {gap}" for gap in gaps)
-        blocks.append(_paragraph(_text("Not checked", bold=True), _text(lines)))
-    blocks += [_paragraph(_text(clip(note, 400), italic=True)) for note in trace.notes]
-    blocks.append({"type": "context", "elements": [{"type": "plain_text", "text": footer(trace)}]})
-    return blocks
+        blocks.append(paragraph(text("Not checked", bold=True), text(lines)))
+    notes = [clip(note, max(room.width, 200)) for note in trace.notes[:8]]
+    return blocks + [paragraph(text(note, italic=True)) for note in notes]
 
 
 def _step(step: Step, zone: tzinfo, width: int) -> Json:
     seen = step.observation
     status = "" if seen.status == "ok" else f" ({seen.status.replace('_', ' ')})"
-    when = f"{step.observed_at.astimezone(zone):%H:%M %Z}"
-    block = _paragraph(
-        _text(f"{step.id} Decision: ", bold=True),
-        _text(f"{clip(step.call.decision, width)}\nAction: "),
-        _text(clip(str(step.call), width), code=True),
-        _text(f" · Source: {clip(seen.source, width)}, {when}\n"),
-        _text(f"Result{status}: {clip(seen.finding, 2 * width)}"),
+    when = step.observed_at.astimezone(zone)
+    lines = section(
+        text(f"{step.id} Decision: ", bold=True),
+        text(f"{clip(step.call.decision, width)}\nAction: "),
+        text(clip(str(step.call), width), code=True),
+        text(f" · Source: {clip(seen.source, width)}, "),
+        clock(when),
+        *with_times(f"\nResult{status}: {clip(seen.finding, 2 * width)}", when.date(), zone),
     )
     if seen.excerpt and width >= WITH_EXCERPTS:
-        lines = [_text(clip(seen.excerpt, 2 * width + 300))]
-        block["elements"].append({"type": "rich_text_preformatted", "elements": lines})
-    return block
+        return block(lines, preformatted(clip(seen.excerpt, 2 * width + 300)))
+    return block(lines)
 
 
-def _paragraph(*elements: Json) -> Json:
-    section = {"type": "rich_text_section", "elements": list(elements)}
-    return {"type": "rich_text", "elements": [section]}
+def _buttons(trace: Trace, *, condensed: bool) -> list[Json]:
+    has_read = any(step.observation.status != "refused" for step in trace.steps)
+    buttons = [
+        {
+            "type": "button",
+            "action_id": action,
+            "value": trace.id,
+            "text": {"type": "plain_text", "text": label},
+        }
+        for action, label, wanted in (
+            (AGAIN, "Check again", has_read),
+            (FULL_STEPS, "Full steps", condensed),
+        )
+        if wanted
+    ]
+    return [{"type": "actions", "elements": buttons}] if buttons else []
 
 
-def _text(text: str, **style: bool) -> Json:
-    return {"type": "text", "text": text or " ", **({"style": style} if style else {})}
-
-
-def _escape(text: str, limit: int) -> str:
-    escaped = text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return clip(escaped, limit)
+def _small(words: str) -> Json:
+    return {"type": "context", "elements": [{"type": "plain_text", "text": words}]}

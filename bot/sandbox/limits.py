@@ -59,7 +59,9 @@ def _is_valid(block: Json) -> bool:
                 _fits(e, 3000) for e in block["elements"]
             )
         case "actions":
-            return 0 < len(block["elements"]) <= 25
+            names = {button["action_id"] for button in block["elements"]}
+            labelled = all(_fits(button["text"], 75) for button in block["elements"])
+            return labelled and 0 < len(names) == len(block["elements"]) <= 25
         case "markdown":
             return bool(block["text"])
         case "table":
@@ -92,11 +94,15 @@ def pings(message: Json) -> list[str]:
 
 def shown_text(message: Json) -> str:
     """What a reader sees: the blocks, or without any, the text."""
-    lines = [
-        "".join(node["text"] for node in _nodes(block) if isinstance(node.get("text"), str))
-        for block in message.get("blocks", [])
-    ]
+    lines = ["".join(map(_shown, _nodes(block))) for block in message.get("blocks", [])]
     return "\n".join(filter(None, lines)) or str(message.get("text", ""))
+
+
+def _shown(node: Json) -> str:
+    if node.get("type") == "button":
+        return " "
+    text = node.get("fallback" if node.get("type") == "date" else "text")
+    return text if isinstance(text, str) else ""
 
 
 def _nodes(value: Any) -> Iterator[Json]:

@@ -28,10 +28,13 @@ class LocalSlack:
         self.api = WebApi(self.publish, rate_limits=rate_limits)
         self.environment: dict[str, str] = {}
         """What `opslens serve` needs in order to connect."""
+        self.webhook_url = ""
+        """With a channel's id added, an incoming webhook, as a monitoring system would use."""
         self._event_ids = itertools.count(1)
         app = web.Application()
         app.router.add_route("*", "/api/{method}", self.api.handle)
         app.router.add_get("/socket", self.socket.connect)
+        app.router.add_post("/hooks/{channel}", self._hook)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
 
     async def __aenter__(self) -> Self:
@@ -39,6 +42,7 @@ class LocalSlack:
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
         address = f"127.0.0.1:{self._runner.addresses[0][1]}"
         self.api.socket_url = f"ws://{address}/socket"
+        self.webhook_url = f"http://{address}/hooks/"
         self.environment = {
             "SLACK_API_URL": f"http://{address}/api/",
             "SLACK_BOT_TOKEN": BOT_TOKEN,
@@ -56,9 +60,8 @@ class LocalSlack:
         """Add a person's message, encoded as Slack would, without telling the bot."""
         text = _HOST_NAME.sub(r"<http://\g<0>|\g<0>>", html.escape(typed, quote=False))
         text = text.replace("@opslens", f"<@{BOT_USER}>")
-        message = self.api.add_message(
-            channel, {"user": user, "text": text, "thread_ts": thread_ts}
-        )
+        author = {"user": user, "team": self.api.users[user].get("team_id", TEAM)}
+        message = self.api.add_message(channel, {**author, "text": text, "thread_ts": thread_ts})
         return {**message, "channel": channel}
 
     def mention(
@@ -71,6 +74,36 @@ class LocalSlack:
             self.publish({**message, "type": kind})
         return message
 
+    def direct(self, typed: str, *, thread_ts: str | None = None, user: str = "U1") -> Json:
+        """Write to the bot in private. No `app_mention` comes of it."""
+        message = self.write(typed, channel=f"D{user}", thread_ts=thread_ts, user=user)
+        self.publish({**message, "channel_type": "im"})
+        return message
+
+    def announce(self, content: Json, *, channel: str = "C1", bot: str = "BOTHER") -> Json:
+        """Post as another bot. `content` may hold `text`, `blocks`, `attachments` and `ts`."""
+        author = {"bot_id": bot, "subtype": "bot_message"}
+        message = {**self.api.add_message(channel, {"text": "", **content, **author})}
+        self.publish(message := {**message, "channel": channel})
+        return message
+
+    def press(self, reply: Json, label: str, *, channel: str = "C1", user: str = "U1") -> Delivery:
+        """Press the button with this label on one of the bot's messages."""
+        rows = [block for block in reply["blocks"] if block["type"] == "actions"]
+        [button] = [b for row in rows for b in row["elements"] if b["text"]["text"] == label]
+        return self.socket.deliver(
+            {
+                "type": "block_actions",
+                "team": {"id": TEAM},
+                "user": {"id": user, "team_id": self.api.users[user].get("team_id", TEAM)},
+                "channel": {"id": channel},
+                "container": {"type": "message", "message_ts": reply["ts"], "channel_id": channel},
+                "message": reply,
+                "trigger_id": f"trigger{next(self._event_ids)}",
+                "actions": [{**button, "block_id": "b", "action_ts": self.api.next_ts()}],
+            }
+        )
+
     def publish(self, event: Json, first_attempt: int = 0) -> Delivery:
         payload = {
             "type": "event_callback",
@@ -78,6 +111,7 @@ class LocalSlack:
             "api_app_id": "ASANDBOX",
             "event_id": f"Ev{next(self._event_ids)}",
             "event": event,
+            "is_ext_shared_channel": self._is_shared(event.get("channel", "")),
             "authorizations": [{"team_id": TEAM, "user_id": BOT_USER, "is_bot": True}],
         }
         return self.socket.deliver(payload, first_attempt)
@@ -91,7 +125,21 @@ class LocalSlack:
     async def wait_for_replies(
         self, message: Json, count: int = 1, seconds: float = 60
     ) -> list[Json]:
+        """Finished ones: a progress message does not count."""
         async with asyncio.timeout(seconds):
-            while len(self.replies(message)) < count:
+            while len(found := [*filter(is_finished, self.replies(message))]) < count:
                 await asyncio.sleep(0.01)
-        return self.replies(message)
+        return found
+
+    def _is_shared(self, channel: str) -> bool:
+        return bool(self.api.channels[channel].get("is_ext_shared"))
+
+    async def _hook(self, request: web.Request) -> web.Response:
+        posted = await request.json()
+        content = {key: posted[key] for key in ("text", "blocks", "attachments") if key in posted}
+        self.announce(content, channel=request.match_info["channel"])
+        return web.Response(text="ok")
+
+
+def is_finished(reply: Json) -> bool:
+    return (reply.get("metadata") or {}).get("event_type") != "opslens_progress"

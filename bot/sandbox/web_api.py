@@ -7,11 +7,12 @@ from collections.abc import Callable
 
 from aiohttp import web
 
+from bot.sandbox.content import ApiError
 from bot.sandbox.limits import Json
 from bot.sandbox.workspace import BOT_ID as BOT_ID
 from bot.sandbox.workspace import BOT_USER as BOT_USER
 from bot.sandbox.workspace import TEAM as TEAM
-from bot.sandbox.workspace import ApiError, Workspace
+from bot.sandbox.workspace import Workspace
 
 BOT_TOKEN, APP_TOKEN = "xoxb-sandbox", "xapp-sandbox"
 
@@ -30,6 +31,7 @@ SCOPES = (
 _NEEDS = {
     "conversations.history": "channels:history",
     "conversations.replies": "channels:history",
+    "conversations.info": "channels:read",
     "users.conversations": "channels:read",
     "users.info": "users:read",
 }

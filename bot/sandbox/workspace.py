@@ -1,20 +1,14 @@
 """Channels, people and messages, and the Web API methods that read and change them."""
 
-import json
 import time
-import uuid
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
 
 from bot.sandbox import limits
+from bot.sandbox.content import ApiError, content_of, decoded
 from bot.sandbox.limits import Json
 
 BOT_USER, BOT_ID, TEAM = "UBOT", "BBOT", "TSANDBOX"
-
-
-class ApiError(Exception):
-    pass
 
 
 class Workspace:
@@ -37,6 +31,7 @@ class Workspace:
             "chat.postMessage": self._post,
             "chat.update": self._update,
             "conversations.history": self._history,
+            "conversations.info": self._about,
             "conversations.replies": self._replies,
             "users.conversations": self._conversations,
             "users.info": self._user,
@@ -64,7 +59,7 @@ class Workspace:
 
     def _post(self, params: Json) -> Json:
         self._channel(params)
-        content = _content(params)
+        content = content_of(params)
         content["text"] = content["text"][: limits.POST_TEXT]
         author = {"user": BOT_USER, "bot_id": BOT_ID, "thread_ts": params.get("thread_ts")}
         message = self.add_message(params["channel"], {**content, **author})
@@ -74,12 +69,12 @@ class Workspace:
     def _post_ephemeral(self, params: Json) -> Json:
         self._channel(params)
         where = {key: params.get(key) for key in ("channel", "user", "thread_ts")}
-        self.ephemerals.append({**_content(params), **where})
+        self.ephemerals.append({**content_of(params), **where})
         return {"message_ts": self.next_ts()}
 
     def _update(self, params: Json) -> Json:
         message = self._own_message(params, "cant_update_message")
-        content = _content(params)
+        content = content_of(params)
         if len(content["text"]) > limits.UPDATE_TEXT:
             raise ApiError("msg_too_long")
         message.pop("blocks", None)  # an update with text alone removes them
@@ -136,12 +131,16 @@ class Workspace:
         ]
         return _page("channels", found, params, 100)
 
+    def _about(self, params: Json) -> Json:
+        self._channel(params)
+        return {"channel": {"id": params["channel"], **self.channels[params["channel"]]}}
+
     def _user(self, params: Json) -> Json:
         member = {"team_id": TEAM, "tz": "UTC", "is_restricted": False}
         return {"user": {"id": params.get("user"), **member, **self.users[params.get("user", "")]}}
 
     def _open_view(self, params: Json) -> Json:
-        view = _decoded(params.get("view"))
+        view = decoded(params.get("view"))
         if not params.get("trigger_id") or limits.view_error(view):
             raise ApiError("invalid_arguments")
         self.modals.append(view)
@@ -189,35 +188,3 @@ def _page(key: str, found: list[Json], params: Json, limit: int) -> Json:
         "has_more": end < len(found),
         "response_metadata": {"next_cursor": str(end) if end < len(found) else ""},
     }
-
-
-def _content(params: Json) -> Json:
-    blocks, metadata = _decoded(params.get("blocks")), _decoded(params.get("metadata"))
-    if metadata and ("." in metadata.get("event_type", ".") or "event_payload" not in metadata):
-        raise ApiError("invalid_metadata_format")
-    if blocks and (error := limits.block_error(blocks)):
-        raise ApiError(error)
-    if not blocks and not params.get("text"):
-        raise ApiError("no_text")
-    content: Json = {"text": params.get("text") or ""}
-    if blocks:
-        content["blocks"] = [{"block_id": uuid.uuid4().hex[:5], **_stored(b)} for b in blocks]
-    return content | ({"metadata": metadata} if metadata else {})
-
-
-def _stored(value: Any) -> Any:
-    """As Slack keeps it: with the defaults filled in."""
-    if isinstance(value, list):
-        return [_stored(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    defaults = {"plain_text": {"emoji": True}, "mrkdwn": {"verbatim": False}}
-    return defaults.get(value.get("type", ""), {}) | {k: _stored(v) for k, v in value.items()}
-
-
-def _decoded(value: Any) -> Any:
-    """In a form, structured arguments are JSON text."""
-    try:
-        return json.loads(value) if isinstance(value, str) else value
-    except ValueError:
-        raise ApiError("invalid_arguments") from None

@@ -1,7 +1,10 @@
 """The Web API client, and checking the tokens before anything depends on them."""
 
-from collections.abc import AsyncIterator, Awaitable
-from contextlib import asynccontextmanager
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any
 
 import aiohttp
 from slack_sdk.errors import SlackApiError
@@ -18,7 +21,17 @@ NETWORK_ERRORS = (aiohttp.ClientError, TimeoutError, OSError)
 _WHERE = {
     "SLACK_BOT_TOKEN": "Copy the xoxb- token from your Slack app's OAuth & Permissions page",
     "SLACK_APP_TOKEN": "Make an xapp- token with connections:write under Basic Information",
+    "SLACK_SIGNING_SECRET": "Copy the signing secret from your Slack app's Basic Information page",
 }
+_SCOPES = {
+    "users:read": "guests cannot be told from members",
+    "im:history": "direct messages do not arrive",
+    "channels:history": "threads in public channels cannot be read",
+    "groups:history": "threads in private channels cannot be read",
+    "channels:read": "a button cannot tell that its channel has since been shared",
+}
+
+logger = logging.getLogger(__name__)
 
 
 class SlackUnavailable(Unavailable):
@@ -41,6 +54,31 @@ async def open_client(env: Environment) -> AsyncIterator[AsyncWebClient]:
             timeout=TIMEOUT,
             retry_handlers=[],  # the SDK's own retry after a lost response could post twice
         )
+
+
+async def identify(client: AsyncWebClient) -> dict[str, Any]:
+    """Who we are to Slack. Says what an app made from an older manifest should add."""
+    response = await at_start("SLACK_BOT_TOKEN", client.auth_test)
+    headers = {key.lower(): value for key, value in response.headers.items()}
+    granted = headers.get("x-oauth-scopes", "").replace(" ", "").split(",")
+    if any(granted) and (lacking := [scope for scope in _SCOPES if scope not in granted]):
+        logger.warning(
+            "The Slack app lacks scopes: %s. Update it from the manifest, and reinstall it.",
+            "; ".join(f"without {scope}, {_SCOPES[scope]}" for scope in lacking),
+        )
+    assert isinstance(response.data, dict)
+    return response.data
+
+
+async def at_start(
+    name: str, call: Callable[[], Awaitable[AsyncSlackResponse]]
+) -> AsyncSlackResponse:
+    """One stumble of Slack's does not stop a start."""
+    for seconds in (0.2, 1):
+        with suppress(SlackUnavailable):
+            return await checked(name, call())
+        await asyncio.sleep(seconds)
+    return await checked(name, call())
 
 
 async def checked(name: str, call: Awaitable[AsyncSlackResponse]) -> AsyncSlackResponse:

@@ -1,38 +1,61 @@
-"""Which Slack events are questions, and what they ask."""
+"""Which Slack events are questions, and where each was asked."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
+from bot.slack.texts import MARKUP
 from bot.trace import SlackMessage
 
 _QUESTION_SUBTYPES = {None, "file_share", "thread_broadcast"}
-_MARKUP = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 
 
-def mention(event: Mapping[str, Any], bot_user: str) -> SlackMessage | None:
-    """Where to reply, if a person has mentioned us. One mention can come as two events."""
-    if event.get("bot_id") or event.get("user") in {None, bot_user}:
-        return None
+def is_question(event: Mapping[str, Any], bot_user: str) -> bool:
+    """A person has mentioned us, or written to us. One mention can come as two events."""
+    if event.get("bot_id") or event.get("user") in {None, bot_user, "USLACKBOT"}:
+        return False
     if event.get("subtype") not in _QUESTION_SUBTYPES:
-        return None
-    named = any(target == f"@{bot_user}" for target, _ in _MARKUP.findall(event.get("text") or ""))
-    if not (named or event.get("type") == "app_mention"):
-        return None
-    ts = event["ts"]
-    return SlackMessage(channel=event["channel"], ts=ts, thread_ts=event.get("thread_ts") or ts)
+        return False
+    return is_first_copy(event) or mentions(event, bot_user)
 
 
-def plain_text(text: str, bot_user: str) -> str:
-    """What the person typed, without our name and without Slack's wrapping."""
+def is_first_copy(event: Mapping[str, Any]) -> bool:
+    """Of the events that one question causes, the one that every app gets."""
+    is_direct = event.get("channel", "").startswith("D")
+    return bool(event["type"] == ("message" if is_direct else "app_mention"))
 
-    def unwrap(match: re.Match[str]) -> str:
-        target, label = match[1], match[2]
-        if target == f"@{bot_user}":
-            return ""
-        if target.startswith(("@", "#", "!")):
-            return target[0].replace("!", "@") + (label or target[1:]).lstrip("@")
-        return label or target.removeprefix("mailto:")
 
-    text = _MARKUP.sub(unwrap, text)
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").lstrip(" :,")
+def mentions(message: Mapping[str, Any], bot_user: str) -> bool:
+    return any(target == f"@{bot_user}" for target, _ in MARKUP.findall(message.get("text") or ""))
+
+
+def is_announcement(event: Mapping[str, Any]) -> bool:
+    """A new message from a bot, outside any thread: so no bot can hold a conversation with us."""
+    is_bot = event.get("bot_id") or event.get("subtype") == "bot_message"
+    is_new = event["type"] == "message" and event.get("subtype") in {
+        "bot_message",
+        "file_share",
+        None,
+    }
+    return bool(is_bot and is_new) and event.get("thread_ts") in {None, event["ts"]}
+
+
+def where(body: Mapping[str, Any]) -> SlackMessage:
+    event = body["event"]
+    return SlackMessage(
+        channel=event["channel"],
+        ts=event["ts"],
+        thread_ts=event.get("thread_ts") or event["ts"],
+        shared=bool(body.get("is_ext_shared_channel")),
+        team=event.get("user_team") or event.get("team") or "",
+    )
+
+
+def where_pressed(body: Mapping[str, Any]) -> SlackMessage:
+    """A button has no `ts`, so the moment of the press stands for one."""
+    message, container = body.get("message") or {}, body.get("container") or {}
+    return SlackMessage(
+        channel=(body.get("channel") or {}).get("id") or container["channel_id"],
+        ts=body["actions"][0]["action_ts"],
+        thread_ts=message.get("thread_ts") or container.get("thread_ts") or message["ts"],
+        team=body["user"].get("team_id") or "",
+    )

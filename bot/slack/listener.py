@@ -1,54 +1,38 @@
-"""Socket Mode, through Bolt. An event is acknowledged only after its question is stored."""
+"""Events and buttons, through Bolt. Each is acknowledged only after its question is stored."""
 
-import asyncio
 import logging
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from typing import Any
+from typing import Any, Protocol
 
-from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
-from slack_bolt.async_app import AsyncApp
+from aiohttp import web
+from aiohttp.typedefs import Handler
+from slack_bolt.adapter.aiohttp import to_aiohttp_response
+from slack_bolt.async_app import AsyncAck, AsyncApp
 from slack_bolt.authorization import AuthorizeResult
-from slack_sdk.web.async_client import AsyncWebClient
-from slack_sdk.web.async_slack_response import AsyncSlackResponse
+from slack_bolt.request.async_request import AsyncBoltRequest
+from slack_sdk.signature import SignatureVerifier
 
-from bot.slack import events
-from bot.slack.client import SlackUnavailable, checked
-from bot.trace import SlackMessage
+from bot.slack.api import Api, Json
 from tools.phrases import cause
-
-CONNECT_SECONDS = 30
-
-Accept = Callable[[SlackMessage, str, str], Awaitable[None]]
-"""Takes the message, its author and its text, and returns once they are safely stored."""
 
 logger = logging.getLogger(__name__)
 
 
-@asynccontextmanager
-async def listening(
-    client: AsyncWebClient, identity: AsyncSlackResponse, app_token: str, accept: Accept
-) -> AsyncIterator[None]:
-    """`identity` is the reply to auth.test."""
-    opened = await checked("SLACK_APP_TOKEN", client.apps_connections_open(app_token=app_token))
-    handler = AsyncSocketModeHandler(_app(client, identity, accept), app_token, web_client=client)
-    handler.client.wss_uri = opened["url"]
-    try:
-        try:
-            await asyncio.wait_for(handler.client.connect(), CONNECT_SECONDS)  # type: ignore[no-untyped-call]
-        except TimeoutError:
-            remedy = "Check that the network allows WebSockets."
-            raise SlackUnavailable(f"Could not open the socket to Slack. {remedy}") from None
-        yield
-    finally:
-        await handler.client.close()  # type: ignore[no-untyped-call]
+class Receiver(Protocol):
+    """Each returns once any question is safely stored, and otherwise raises."""
+
+    async def event(self, body: Json, *, is_retry: bool) -> None: ...
+
+    async def press(self, body: Json) -> None: ...
 
 
-def _app(client: AsyncWebClient, identity: AsyncSlackResponse, accept: Accept) -> AsyncApp:
-    bot_user = str(identity["user_id"])
-    authorized = AuthorizeResult.from_auth_test_response(
-        auth_test_response=identity, bot_token=client.token
+def bolt_app(api: Api, receiver: Receiver) -> AsyncApp:
+    authorized = AuthorizeResult(
+        enterprise_id=api.identity.get("enterprise_id"),
+        team_id=api.identity.get("team_id"),
+        bot_user_id=api.user,
+        bot_id=api.identity.get("bot_id"),
+        bot_token=api.client.token,
     )
 
     async def authorize() -> AuthorizeResult:
@@ -60,23 +44,47 @@ def _app(client: AsyncWebClient, identity: AsyncSlackResponse, accept: Accept) -
     # With process_before_response, the acknowledgement waits for the listener, and an exception
     # withholds it, so that Slack sends the event again.
     app = AsyncApp(
-        client=client,
+        client=api.client,
         authorize=authorize,
         logger=bolt_logger,
         process_before_response=True,
-        request_verification_enabled=False,  # the socket is authenticated by its token
+        request_verification_enabled=False,  # a socket has its token; for HTTP see `over_http`
     )
 
     # Every kind of event, since one that matches no listener is never acknowledged.
     @app.event(re.compile(".*"))
-    async def on_event(event: dict[str, Any]) -> None:
-        if event["type"] in {"app_mention", "message"} and (
-            where := events.mention(event, bot_user)
-        ):
-            await accept(where, event["user"], events.plain_text(event.get("text") or "", bot_user))
+    async def on_event(body: dict[str, Any], request: AsyncBoltRequest) -> None:
+        attempt = request.headers.get("x-slack-retry-num", ["0"])[0]
+        await receiver.event(body, is_retry=attempt != "0")
+
+    @app.action(re.compile(".*"))
+    async def on_action(body: dict[str, Any], ack: AsyncAck) -> None:
+        await receiver.press(body)
+        await ack()
 
     @app.error
     async def on_error(error: Exception) -> None:
-        logger.error("An event was not stored, so Slack will send it again: %s", cause(error))
+        logger.error("An event was not stored, so it was not acknowledged: %s", cause(error))
 
     return app
+
+
+def over_http(app: AsyncApp, signing_secret: str) -> Handler:
+    verifier = SignatureVerifier(signing_secret)
+
+    async def handle(request: web.Request) -> web.Response:
+        """Nothing is parsed before its signature is checked."""
+        body = await request.read()
+        try:
+            is_signed = verifier.is_valid_request(body, dict(request.headers))
+        except (ValueError, TypeError, OverflowError):
+            is_signed = False
+        if not is_signed:
+            return web.Response(status=401, text="The signature is missing, wrong or too old.")
+        try:
+            parsed = AsyncBoltRequest(body=body.decode(), headers=dict(request.headers))
+        except (ValueError, TypeError, AttributeError):
+            return web.Response(status=400, text="The body is not one that Slack sends.")
+        return await to_aiohttp_response(await app.async_dispatch(parsed))
+
+    return handle

@@ -1,92 +1,169 @@
-"""Posting one reply, and only one."""
+"""One question's one message: its progress, if it takes a while, and then its record."""
 
-import asyncio
 import logging
-from datetime import tzinfo
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
 
-from slack_sdk.errors import SlackApiError
-from slack_sdk.web.async_client import AsyncWebClient
-
-from bot.render import blocks
-from bot.slack.client import NETWORK_ERRORS, SlackUnavailable, code, is_passing
+from bot.render.blocks import Message
+from bot.slack.api import Api, Declined, Json, Limited
+from bot.slack.client import SlackUnavailable
+from bot.store.claim import UNKNOWN, Claim, Work
 from bot.store.log import Delivery
-from bot.trace import SlackMessage, Trace
-from tools.phrases import cause
 
-EVENT_TYPE = "opslens_reply"
+EVENT_TYPE, PROGRESS = "opslens_reply", "opslens_progress"
+PAGES = 50
+UPDATES = 4
 
 _BAD_BLOCKS = {"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long"}
-# An operator can put these right, and the reply should still be there when they have.
-_BAD_TOKEN = {"invalid_auth", "not_authed", "token_revoked", "token_expired", "missing_scope"}
 
 logger = logging.getLogger(__name__)
 
 
-class Replies:
-    def __init__(self, client: AsyncWebClient, bot_id: str | None, zone: tzinfo) -> None:
-        self._client = client
-        self._bot_id = bot_id
-        self._zone = zone
+class Reply:
+    def __init__(self, api: Api, claim: Claim, work: Work) -> None:
+        assert work.question.slack
+        self._api = api
+        self._claim = claim
+        self._where = work.question.slack
+        self._question = work.question
+        self._placeholder = work.placeholder
 
-    async def post(self, trace: Trace, where: SlackMessage) -> Delivery:
-        """Raises SlackUnavailable if the reply may or may not be there: then `find` it first."""
-        message = blocks.message(trace, self._zone)
-        content = message.blocks or None
+    @property
+    def is_shown(self) -> bool:
+        return bool(self._placeholder)
+
+    async def show(self, progress: Message) -> None:
+        """Best effort. A progress message is only ever posted once."""
+        content = self._content(progress.text, progress.blocks, PROGRESS)
+        with suppress(Declined, SlackUnavailable):
+            if not self._placeholder:
+                await self._note(UNKNOWN)
+                try:
+                    await self._note(await self._post(content))
+                except (Declined, Limited):
+                    await self._note("")
+            elif self._placeholder != UNKNOWN:
+                await self._send("chat.update", ts=self._placeholder, **content)
+
+    async def deliver(self, message: Delivery, *, resumed: bool) -> Delivery:
+        """Raises SlackUnavailable if it may or may not be there: then call again, `resumed`."""
+        spare = [self._placeholder] if self._placeholder not in {"", UNKNOWN} else []
+        delivered = None
+        if resumed or self._placeholder == UNKNOWN:
+            for found in await self._read_back():
+                if (found.get("metadata") or {}).get("event_type") == PROGRESS:
+                    spare.append(found["ts"])
+                elif not delivered:
+                    delivered = _as_found(message, found)
+        if spare and not delivered:
+            delivered = await self._update(message, spare[0])
+        delivered = delivered or await self._post_anew(message)
+        for ts in set(spare) - {delivered.ts}:
+            await self._remove(ts)
+        return delivered
+
+    async def _update(self, message: Delivery, ts: str) -> Delivery | None:
+        """None if the progress message cannot become the record, so that a new one replaces it."""
+        failures = 0
         while True:
             try:
-                posted = await self._client.chat_postMessage(
-                    channel=where.channel,
-                    thread_ts=where.thread_ts,
-                    text=message.text,
-                    blocks=content,
-                    metadata={"event_type": EVENT_TYPE, "event_payload": {"trace_id": trace.id}},
-                    mrkdwn=False,
-                    parse="none",
-                    unfurl_links=False,
-                    unfurl_media=False,
-                )
-                return Delivery(ts=posted["ts"])
-            except SlackApiError as error:
-                if (wait := _retry_after(error)) is not None:
-                    await asyncio.sleep(wait)
-                elif code(error) in _BAD_BLOCKS and content:
-                    content = None
-                elif is_passing(error) or code(error) in _BAD_TOKEN:
-                    raise SlackUnavailable(f"Slack answered {code(error)} to a post.") from None
-                else:
-                    logger.error("Slack refused the reply for trace %s: %s", trace.id, code(error))
-                    return Delivery(error=code(error))
-            except NETWORK_ERRORS as error:
-                raise SlackUnavailable(f"A post got no response: {cause(error)}.") from None
+                content = self._content(message.text, message.blocks, EVENT_TYPE)
+                await self._send("chat.update", ts=ts, **content)
+                return message.model_copy(update={"ts": ts})
+            except Limited as limited:
+                await limited.wait()
+            except Declined as error:
+                # A post takes more than an update does, so the blocks get their chance there.
+                logger.warning("Slack would not update %s: %s", self._question.id, error)
+                return None
+            except SlackUnavailable:
+                if (failures := failures + 1) >= UPDATES:
+                    await self._api.once("auth.test")
+                    return None
 
-    async def find(self, trace: Trace, where: SlackMessage) -> Delivery | None:
-        """Our reply, if it is in the thread. If we may not look, a double is better than a loss."""
+    async def _post_anew(self, message: Delivery) -> Delivery:
+        while True:
+            try:
+                ts = await self._post(self._content(message.text, message.blocks, EVENT_TYPE))
+                return message.model_copy(update={"ts": ts})
+            except Limited as limited:
+                await limited.wait()
+            except Declined as error:
+                if str(error) == "missing_scope":  # the reply should outlast the repair
+                    raise SlackUnavailable("The Slack app lacks the scope chat:write.") from None
+                if not (str(error) in _BAD_BLOCKS and message.blocks):
+                    logger.error("Slack refused the reply for %s: %s", self._question.id, error)
+                    return Delivery(error=str(error))
+                message = message.model_copy(update={"blocks": []})
+
+    async def _remove(self, ts: str) -> None:
         try:
-            pages = await self._client.conversations_replies(
-                channel=where.channel,
-                ts=where.thread_ts,
-                oldest=where.ts,
-                include_all_metadata=True,
-                limit=200,
+            await self._api.call("chat.delete", channel=self._where.channel, ts=ts)
+        except Declined as error:
+            if str(error) != "message_not_found":
+                logger.warning("A progress message of %s stays: %s", self._question.id, error)
+
+    async def _read_back(self) -> list[Json]:
+        """Our messages for this question. If we may not look, a double is better than a loss."""
+        where = self._where
+        oldest = None if self._question.again else where.ts
+        try:
+            messages = await self._api.thread(
+                where.channel, where.thread_ts, PAGES, oldest=oldest, include_all_metadata=True
             )
-            async for page in pages:
-                for message in page["messages"]:
-                    payload = (message.get("metadata") or {}).get("event_payload") or {}
-                    ours = message.get("bot_id") in {self._bot_id, None}
-                    if ours and payload.get("trace_id") == trace.id:
-                        return Delivery(ts=message["ts"])
-        except SlackApiError as error:
-            if (wait := _retry_after(error)) is not None:
-                await asyncio.sleep(wait)
-                return await self.find(trace, where)
-            logger.warning("Could not read the thread of trace %s: %s", trace.id, code(error))
-        except NETWORK_ERRORS as error:
-            raise SlackUnavailable(f"Could not read a thread back: {cause(error)}.") from None
-        return None
+        except Declined as error:
+            logger.warning("Could not read the thread of %s: %s", self._question.id, error)
+            return []
+        return [m for m in messages if self._api.is_ours(m) and self._is_for_question(m)]
+
+    def _is_for_question(self, message: Json) -> bool:
+        if payload := (message.get("metadata") or {}).get("event_payload"):
+            return bool(payload.get("trace_id") == self._question.id)
+        return f"trace {self._question.id}" in message.get("text", "").rpartition("\n")[2]
+
+    async def _post(self, content: Json) -> str:
+        content = {**content, "blocks": content["blocks"] or None, "mrkdwn": False}
+        posted = await self._send("chat.postMessage", thread_ts=self._where.thread_ts, **content)
+        return str(posted["ts"])
+
+    async def _send(self, method: str, **params: Any) -> Json:
+        await self._claim.fence()
+        with self._in_flight():
+            return await self._api.once(method, channel=self._where.channel, **params)
+
+    @contextmanager
+    def _in_flight(self) -> Iterator[None]:
+        """Stays set if we are cancelled meanwhile, since Slack may yet act on the call."""
+        self._claim.is_sending = True
+        try:
+            yield
+        except Exception:
+            self._claim.is_sending = False
+            raise
+        self._claim.is_sending = False
+
+    async def _note(self, placeholder: str) -> None:
+        self._placeholder = placeholder
+        await self._claim.note_placeholder(placeholder)
+
+    def _content(self, text: str, blocks: list[Any], event_type: str) -> Json:
+        return {
+            "text": text,
+            "blocks": blocks,
+            "metadata": {
+                "event_type": event_type,
+                "event_payload": {"trace_id": self._question.id},
+            },
+            "parse": "none",
+            "unfurl_links": False,
+            "unfurl_media": False,
+        }
 
 
-def _retry_after(error: SlackApiError) -> float | None:
-    if getattr(error.response, "status_code", None) != 429:
-        return None
-    headers = {key.lower(): value for key, value in error.response.headers.items()}
-    return float(headers.get("retry-after", 1))
+def _as_found(message: Delivery, found: Json) -> Delivery:
+    """Slack adds to what it stores, and gives a plain post blocks of its own making."""
+    has_ours = any(block.get("type") == "context" for block in found.get("blocks") or [])
+    return message.model_copy(
+        update={"ts": found["ts"], "blocks": message.blocks if has_ours else []}
+    )

@@ -2,25 +2,29 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from urllib.parse import urlsplit
+from typing import Any
 
 from redis import exceptions
-from redis.asyncio import BlockingConnectionPool, Redis
+from redis.asyncio import BlockingConnectionPool, ConnectionPool, Redis, Sentinel
 from redis.asyncio.retry import Retry
 from redis.backoff import ConstantBackoff
 
 from bot.store import embedded
+from bot.store.alerts import Alerts
 from bot.store.budgets import Budgets
 from bot.store.inbox import Inbox
 from bot.store.log import AuditLog
+from bot.store.presence import Presence
+from bot.store.rates import Rates
 from bot.store.readings import Readings
 from bot.store.threads import Threads
-from config.environment import Environment
+from config.environment import SENTINEL, Environment
 from config.errors import SetupError, Unavailable
 from config.settings import Settings
 from tools.phrases import cause
 
 TIMEOUT = 2.0
+UNBOUNDED = 10_000  # for a pool that fails, rather than waits, at its limit
 
 
 class Store:
@@ -30,7 +34,12 @@ class Store:
         self.threads = Threads(redis)
         self.budgets = Budgets(redis, settings.state.thread_seconds)
         self.readings = Readings(redis)
-        self.inbox = Inbox(redis, settings.state.thread_seconds)
+        self.inbox = Inbox(
+            redis, settings.state.thread_seconds, replicated=url.startswith(SENTINEL)
+        )
+        self.alerts = Alerts(redis, settings.slack.triage, settings.state.thread_seconds)
+        self.rates = Rates(redis)
+        self.presence = Presence(redis)
         self.log = AuditLog(redis, settings, env)
         self._env = env
 
@@ -38,8 +47,8 @@ class Store:
         """One line, with the cause and the remedy."""
         if self._env.redis_url is None:
             return embedded.explain(self._env.data_dir, cause(error))
-        parts = urlsplit(self.url)
-        where = parts.netloc.rpartition("@")[2] or parts.path
+        address = self.url.partition("://")[2].partition("?")[0].rpartition("@")[2]
+        where = address.partition("/")[0] or address
         if isinstance(error, exceptions.AuthenticationError | exceptions.NoPermissionError):
             return f"Redis at {where} refused us: {cause(error)}. Check the login in REDIS_URL."
         if isinstance(error, exceptions.ResponseError):
@@ -58,16 +67,7 @@ async def open_store(
     async with AsyncExitStack() as stack:
         url = env.redis_url or await stack.enter_async_context(embedded.server(env, tell))
         try:
-            pool = BlockingConnectionPool.from_url(
-                url,
-                protocol=2,
-                decode_responses=True,
-                max_connections=50,
-                socket_timeout=TIMEOUT,
-                socket_connect_timeout=TIMEOUT,
-                # Once, for a connection that a restart left stale. The default takes a minute.
-                retry=Retry(ConstantBackoff(0.05), 1, (exceptions.ConnectionError,)),
-            )
+            pool = _pool(url)
             pool.make_connection()  # type: ignore[no-untyped-call]
         except (ValueError, TypeError) as error:
             raise SetupError(f"REDIS_URL is not valid: {cause(error)}.") from None
@@ -78,3 +78,28 @@ async def open_store(
             yield store
         except exceptions.RedisError as error:
             raise Unavailable(store.explain(error)) from None
+
+
+def _pool(url: str) -> ConnectionPool:
+    # Once, for a connection that a restart left stale. The default takes a minute.
+    retry = Retry(ConstantBackoff(0.05), 1, (exceptions.ConnectionError,))
+    options: dict[str, Any] = {
+        "protocol": 2,
+        "decode_responses": True,
+        "socket_timeout": TIMEOUT,
+        "socket_connect_timeout": TIMEOUT,
+    }
+    if not url.startswith(SENTINEL):
+        return BlockingConnectionPool.from_url(url, max_connections=50, retry=retry, **options)
+
+    # The job engine's own reading of the URL, so that the two cannot disagree.
+    from docket._redis_sentinel import OwnedSentinelConnectionPool, parse_sentinel_url
+
+    parsed = parse_sentinel_url(url)
+    asking = {**options, "retry": retry, **parsed.sentinel_kwargs}
+    return OwnedSentinelConnectionPool(
+        parsed.service_name,
+        Sentinel(parsed.sentinels, sentinel_kwargs=asking),  # type: ignore[no-untyped-call]
+        **{**options, "max_connections": UNBOUNDED, "retry": retry, **parsed.connection_kwargs},
+        db=parsed.db,
+    )

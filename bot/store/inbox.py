@@ -1,66 +1,97 @@
 """Questions from Slack that wait for their reply, in order within each thread."""
 
-from dataclasses import dataclass
-from typing import Any
-
 from redis.asyncio import Redis
 
-from bot.store.formats import decode, encode
+from bot.store.claim import LEASE_SECONDS, WAITING, Claim
+from bot.store.formats import encode
 from bot.store.threads import thread_key
-from bot.trace import Question, Trace
+from bot.trace import Question
 
+RETRY_SECONDS = 600  # Slack sends an event again for about six minutes
+REPLICA_MILLISECONDS = 300
+
+# People before alerts, and then by Slack's clock, since events can overtake each other. A head
+# that has been begun keeps its place.
 _ACCEPT = """
-if not redis.call('SET', KEYS[1], 1, 'NX', 'EX', ARGV[2]) then return 0 end
-redis.call('RPUSH', KEYS[2], ARGV[1])
-return 1
+local seen, inbox, lease, waiting = unpack(KEYS)
+local function rank(stored)
+    local question = cjson.decode(stored).data
+    return tonumber(question.slack.ts) + (type(question.alert) == 'table' and 1e10 or 0)
+end
+local function is_begun(stored)
+    local work = 'opslens:v1:work:' .. cjson.decode(stored).data.id
+    return redis.call('EXISTS', lease) == 1 or redis.call('HLEN', work) > 1
+end
+local is_new = redis.call('SET', seen, 1, 'NX', 'EX', ARGV[2])
+if is_new then
+    local place, own = redis.call('LLEN', inbox), rank(ARGV[1])
+    local later
+    while place > 0 do
+        local before = redis.call('LINDEX', inbox, place - 1)
+        if rank(before) <= own or (place == 1 and is_begun(before)) then break end
+        place, later = place - 1, before
+    end
+    if later then
+        redis.call('LINSERT', inbox, 'BEFORE', later, ARGV[1])
+    else
+        redis.call('RPUSH', inbox, ARGV[1])
+    end
+    redis.call('ZADD', waiting, 'NX', redis.call('TIME')[1] + ARGV[4], ARGV[3])
+end
+return is_new and redis.call('EXISTS', lease) == 0
 """
-_POP = """
-if redis.call('LINDEX', KEYS[1], 0) == ARGV[1] then redis.call('LPOP', KEYS[1]) end
-redis.call('DEL', KEYS[2])
+_OVERDUE = """
+local clock = redis.call('TIME')
+local now = clock[1] + clock[2] / 1e6
+local threads = redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', now, 'LIMIT', 0, ARGV[1])
+for _, thread in ipairs(threads) do redis.call('ZADD', KEYS[1], now + ARGV[2], thread) end
+return threads
 """
-
-
-@dataclass(frozen=True)
-class Work:
-    """The question at the head of an inbox, and how far earlier attempts got with it."""
-
-    question: Question
-    stored: str
-    trace: Trace | None
-    """Set once a reply may have been posted."""
 
 
 class Inbox:
-    def __init__(self, redis: Redis, thread_seconds: int) -> None:
-        self._thread_seconds = thread_seconds
+    def __init__(self, redis: Redis, thread_seconds: int, *, replicated: bool = False) -> None:
+        self._seen_seconds = max(thread_seconds, RETRY_SECONDS)
         self._redis = redis
+        self._replicated = replicated
         self._accept = redis.register_script(_ACCEPT)
-        self._pop = redis.register_script(_POP)
+        self._overdue = redis.register_script(_OVERDUE)
 
     async def accept(self, question: Question, message: str) -> bool:
-        """Queue the question, unless `message` (its channel and ts) has been seen before."""
-        keys = [f"opslens:v1:seen:{message}", thread_key(question.thread, "inbox")]
-        return bool(await self._accept(keys, [encode(question), self._thread_seconds]))
+        """Queue the question, unless `message` (its channel and ts) has been seen before.
 
-    async def head(self, thread: str) -> Work | None:
-        stored: Any = await self._redis.lindex(thread_key(thread, "inbox"), 0)
-        if stored is None:
-            return None
-        question = decode(Question, stored)
-        trace: Any = await self._redis.hget(_work_key(question), "trace")
-        return Work(question, stored, decode(Trace, trace) if trace else None)
+        Returns whether a worker should be sent. If none comes, the thread becomes `overdue`.
+        """
+        thread = question.thread
+        keys = [thread_key(thread, "inbox"), thread_key(thread, "lease"), WAITING]
+        unattended = await self._accept(
+            [f"opslens:v1:seen:{message}", *keys],
+            [encode(question), self._seen_seconds, thread, LEASE_SECONDS],
+        )
+        await self.replicate()
+        return bool(unattended)
 
-    async def count_attempt(self, question: Question) -> int:
-        """Counted here because a job that kills its worker never reaches the engine's retries."""
-        return int(await self._redis.hincrby(_work_key(question), "attempts", 1))
+    async def replicate(self) -> None:
+        """Under Sentinel, wait for a replica to have our writes, or a failover could lose them."""
+        if self._replicated:
+            pipeline = self._redis.pipeline(transaction=False)
+            # WAIT covers only what precedes a write on its own connection.
+            pipeline.set("opslens:v1:replicated", 1, ex=60)
+            pipeline.wait(1, REPLICA_MILLISECONDS)
+            await pipeline.execute()
 
-    async def intend_to_post(self, trace: Trace) -> None:
-        await self._redis.hset(_work_key(trace.question), "trace", encode(trace))
+    def claim(self, thread: str) -> Claim:
+        return Claim(self._redis, thread)
 
-    async def finish(self, work: Work) -> None:
-        keys = [thread_key(work.question.thread, "inbox"), _work_key(work.question)]
-        await self._pop(keys, [work.stored])
+    async def overdue(self, limit: int) -> list[str]:
+        """Threads whose worker has died, left or never came. Each is given to one caller."""
+        return list(await self._overdue([WAITING], [limit, LEASE_SECONDS]))
 
+    async def adopt(self) -> None:
+        """List the inboxes that an earlier release filled without listing them."""
+        prefix = thread_key("", "inbox")
+        async for key in self._redis.scan_iter(f"{prefix}*", count=1000):
+            await self._redis.zadd(WAITING, {key.removeprefix(prefix): 0}, nx=True)
 
-def _work_key(question: Question) -> str:
-    return f"opslens:v1:work:{question.id}"
+    async def waiting(self) -> int:
+        return int(await self._redis.zcard(WAITING))

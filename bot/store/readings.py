@@ -23,19 +23,24 @@ class Snapshot(Value):
 
 
 class Readings:
-    def __init__(self, redis: Redis) -> None:
+    def __init__(self, redis: Redis, channel: str = "") -> None:
         self._redis = redis
+        self._channel = channel
+
+    def of(self, channel: str) -> "Readings":
+        """A channel's own, since an earlier figure shows what somebody asked about, and when."""
+        return Readings(self._redis, channel)
 
     async def add(self, tool: str, values: Mapping[str, float]) -> None:
         pipeline = self._redis.pipeline(transaction=False)
-        pipeline.rpush(_key(tool), encode(Snapshot(at=now(), values=dict(values))))
-        pipeline.ltrim(_key(tool), -KEPT, -1)
-        pipeline.expire(_key(tool), LIFE)
+        pipeline.rpush(self._key(tool), encode(Snapshot(at=now(), values=dict(values))))
+        pipeline.ltrim(self._key(tool), -KEPT, -1)
+        pipeline.expire(self._key(tool), LIFE)
         await pipeline.execute()
 
     async def earlier(self, tool: str) -> Series:
         series: Series = defaultdict(list)
-        for stored in await self._redis.lrange(_key(tool), 0, -1):
+        for stored in await self._redis.lrange(self._key(tool), 0, -1):
             with suppress(UnreadableValue):
                 snapshot = decode(Snapshot, str(stored))
                 if now() - snapshot.at < LIFE:
@@ -43,6 +48,5 @@ class Readings:
                         series[name].append((snapshot.at, value))
         return dict(series)
 
-
-def _key(tool: str) -> str:
-    return f"opslens:v1:readings:{tool}"
+    def _key(self, tool: str) -> str:
+        return f"opslens:v1:readings:{tool}" + (f":{self._channel}" if self._channel else "")

@@ -24,4 +24,4 @@ class Threads:
         for stored in await self._redis.lrange(thread_key(thread, "history"), 0, -1):
             with suppress(UnreadableValue):
                 traces.append(decode(Trace, str(stored)))
-        return traces
+        return [trace for trace in traces if not trace.question.refusal]

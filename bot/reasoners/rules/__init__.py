@@ -2,15 +2,15 @@
 
 from bot.reasoners.base import Brief, Proposal
 from bot.reasoners.rules.compose import compose, open_leads
-from bot.reasoners.rules.plan import make_plan
+from bot.reasoners.rules.plan import Plan, make_plan
 from bot.trace import Answer, Call, Trace
 
 
 class Rules:
     """Works from the trace, so it can take over one that a model began."""
 
-    def __init__(self, question: str, brief: Brief) -> None:
-        self.plan = make_plan(question, brief)
+    def __init__(self, question: str, brief: Brief, plan: Plan | None = None) -> None:
+        self.plan = plan or make_plan(question, brief)
         # A call may enter the trace tidied or redacted, and must not be proposed again.
         self._proposed: list[Call] = []
 

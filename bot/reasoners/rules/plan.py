@@ -11,6 +11,7 @@ from bot.reasoners.rules.follow_ups import repeat
 from bot.reasoners.rules.parts import read
 from bot.reasoners.rules.reading import Mention, Reading
 from bot.reasoners.rules.requests import asks_for_change
+from bot.reasoners.rules.situation import Situation, affected, read_situation
 from bot.reasoners.rules.slots import SEARCH, Setting
 from bot.reasoners.rules.text import clauses
 from bot.reasoners.rules.vocabulary import Vocabulary
@@ -32,9 +33,12 @@ class Plan:
     """Parts that ask for something to be changed."""
     is_guess: bool = False
     """No tool was asked for. If the calls find nothing, no tool suits the question."""
+    affected: list[str] = field(default_factory=list)
+    """What an alert names."""
 
 
-def make_plan(question: str, brief: Brief) -> Plan:
+def make_plan(question: str, brief: Brief, context: str = "") -> Plan:
+    """`context` is the alert or discussion that the question was asked under."""
     specs = [*brief.tools, *brief.forbidden]
     vocabulary = Vocabulary(specs, brief.discovered)
     parts = clauses(question)
@@ -45,14 +49,33 @@ def make_plan(question: str, brief: Brief) -> Plan:
         plan.unanswered.append(f"the middle {len(asked) - MAX_CLAUSES} sentences")
         del asked[MAX_CLAUSES // 2 : -MAX_CLAUSES // 2]
     readings = read(asked, specs, vocabulary)
-    chosen = _understand(readings, specs, vocabulary, brief.history, plan)
+    situation = read_situation(context, specs, vocabulary, alert=False)
+    chosen = _understand(readings, specs, vocabulary, brief.history, situation, plan)
     if not chosen and not plan.changes:
         # A gap stays in `unanswered`: a look at what it names may not be what was asked.
-        chosen = _about(readings, specs)
+        chosen = _about([m for reading in readings for m in reading.mentions], specs)
+        if not chosen and all(len(r.unknown()) <= 1 + r.has_pronoun for r in readings):
+            chosen = situation.asks or _about(situation.named, specs)
         if not chosen and any(r.says(english.TRADE) and r.is_question for r in readings):
             chosen = _last_resort(question, specs)
             plan.is_guess = bool(chosen)
             plan.unanswered = [] if chosen else plan.unanswered
+    return _with_calls(plan, chosen)
+
+
+def plan_triage(alert: str, brief: Brief) -> Plan:
+    """Nobody asked, so nothing in the alert is a request: check what it names, and its runbook."""
+    specs = [*brief.tools, *brief.forbidden]
+    situation = read_situation(alert, specs, Vocabulary(specs, brief.discovered), alert=True)
+    checks = situation.asks or _about(situation.named, specs)
+    plan = Plan(affected=affected(situation))
+    if not checks:
+        plan.unanswered.append("what the alert reports")
+    search = _last_resort(situation.topic, brief.tools) if situation.topic else []
+    return _with_calls(plan, [*checks, *search])
+
+
+def _with_calls(plan: Plan, chosen: Sequence[Ask]) -> Plan:
     for call in (call for ask in chosen if not _is_spare(ask, chosen) for call in ask.calls()):
         if len(plan.calls) < MAX_CALLS and not any(made.covers(call) for made in plan.calls):
             plan.calls.append(call)
@@ -64,13 +87,16 @@ def _understand(
     specs: Sequence[Spec],
     vocabulary: Vocabulary,
     history: Sequence[Trace],
+    situation: Situation,
     plan: Plan,
 ) -> list[Ask]:
     """Clause by clause, each in the light of those before it."""
     earlier = [asks for trace in reversed(history) if (asks := recall(trace, specs))]
-    previous = earlier[0] if earlier else []
+    previous = earlier[0] if earlier else situation.asks
     said = [_mentions(asks) for asks in earlier]
-    topic = history[-1].question.text if history else ""
+    if situation.named or situation.asks:
+        said.append([*_mentions(situation.asks), *situation.named])
+    topic = situation.topic or (history[-1].question.text if history else "")
     chosen: list[Ask] = []
     for reading in readings:
         setting = Setting(said, previous, _nearby(reading, readings), topic)
@@ -86,9 +112,9 @@ def _understand(
     return chosen
 
 
-def _about(readings: Sequence[Reading], specs: Sequence[Spec]) -> list[Ask]:
+def _about(mentions: Sequence[Mention], specs: Sequence[Spec]) -> list[Ask]:
     """The general look at a host or the like, when its name is all that was understood."""
-    named = [m for reading in readings for m in reading.mentions if m.weight == Weight.SURE]
+    named = [mention for mention in mentions if mention.weight == Weight.SURE]
     return [
         Ask(spec, intent, {slot: found})
         for spec in specs

@@ -1,0 +1,75 @@
+"""Checking again: the same calls, and what has changed in their results."""
+
+from datetime import tzinfo
+
+from bot.trace import Call, Step, Trace
+from tools.base import Context
+from tools.observation import Fact
+from tools.phrases import clip, size
+
+SHOWN = 6
+
+
+def calls(earlier: Trace) -> list[Call]:
+    made = [step.call for step in earlier.steps if step.observation.status != "refused"]
+    return [call.model_copy(update={"decision": "Read it again."}) for call in made]
+
+
+def changes(earlier: Trace, trace: Trace, zone: tzinfo) -> str:
+    since = Context(0, zone).clock(earlier.steps[0].observed_at)
+    pairs = [
+        (before, after)
+        for after in trace.steps
+        for before in earlier.steps
+        if (before.call.tool, before.call.args) == (after.call.tool, after.call.args)
+    ]
+    found = list(dict.fromkeys(change for pair in pairs for change in _changes(*pair)))
+    if not found:
+        read = [after for _, after in pairs if not after.observation.failed]
+        if not read:
+            return f"I cannot tell what has changed since {since}."
+        where = "" if len(read) == len(calls(earlier)) else " in what I could read"
+        return f"Nothing has changed{where} since {since}."
+    if len(found) > SHOWN:
+        found[SHOWN:] = [f"and {len(found) - SHOWN:,} more"]
+    return f"Changed since {since}:" + "".join(f"\n• {change}" for change in found)
+
+
+def _changes(before: Step, after: Step) -> list[str]:
+    was, now = before.observation, after.observation
+    if was.failed and now.failed:
+        return []
+    if now.failed:
+        return [f"{after.call} could be read then, and cannot now"]
+    if was.failed:
+        return [f"{after.call} could not be read then, and can now"]
+    old, new = ({(f.subject, f.name): _shown(f) for f in seen.facts} for seen in (was, now))
+    # Ages move by themselves, and a figure that no finding gives is only noise.
+    moved = [
+        f"{fact.subject} {fact.name.replace('_', ' ')}: {old[key]} → {new[key]}"
+        for key, fact in {(f.subject, f.name): f for f in now.facts}.items()
+        if key in old and old[key] != new[key] and fact.unit != "s"
+        if _is_told(old[key], was.finding) or _is_told(new[key], now.finding)
+    ]
+    if (was.status, was.finding) == (now.status, now.finding):
+        return []
+    is_same_kind = (was.status, was.notable) == (now.status, now.notable)
+    if moved and is_same_kind:
+        return moved
+    return [*moved, f"{after.call} said then: {clip(was.finding, 200)}"]
+
+
+def _is_told(value: str, finding: str) -> bool:
+    return value in finding or not value[:1].isdigit()
+
+
+def _shown(fact: Fact) -> str:
+    value = fact.value
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, int | float):
+        return clip(str(value), 80)
+    if fact.unit == "bytes":
+        return size(value)
+    figure = f"{value:,}" if isinstance(value, int) else f"{round(value, 2):,g}"
+    return f"{figure}{fact.unit if fact.unit == '%' else ' ' + fact.unit}".strip()

@@ -1,0 +1,82 @@
+"""Slack's `rich_text` elements, which it shows literally.
+
+No text from a user, a tool or a model can become a mention, a link or formatting in them.
+"""
+
+import re
+from datetime import date, datetime, time, tzinfo
+from typing import Any
+
+Json = dict[str, Any]
+
+TIMES = 6
+SPANS = 20
+
+_FENCE = re.compile(r"^```[^\n`]*\n(.+?)\n```[ \t]*$", re.DOTALL | re.MULTILINE)
+_SPAN = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
+_TIME = re.compile(
+    r"(?<![\d:])([01]\d|2[0-3]):([0-5]\d) ([A-Za-z]{2,5}|[+-]\d{2,4})\b(?: on (\d{4}-\d\d-\d\d))?"
+)
+
+
+def block(*parts: Json) -> Json:
+    return {"type": "rich_text", "elements": list(parts)}
+
+
+def section(*elements: Json) -> Json:
+    return {"type": "rich_text_section", "elements": list(elements)}
+
+
+def paragraph(*elements: Json) -> Json:
+    return block(section(*elements))
+
+
+def preformatted(lines: str) -> Json:
+    return {"type": "rich_text_preformatted", "elements": [text(lines)]}
+
+
+def text(words: str, **style: bool) -> Json:
+    return {"type": "text", "text": words or " ", **({"style": style} if style else {})}
+
+
+def clock(moment: datetime) -> Json:
+    """Slack shows it in each reader's own zone."""
+    return {
+        "type": "date",
+        "timestamp": int(moment.timestamp()),
+        "format": "{time}",
+        "fallback": f"{moment:%H:%M %Z}",
+    }
+
+
+def prose(words: str, today: date, zone: tzinfo) -> list[Json]:
+    """The parts of a block, with fences and code spans shown as code."""
+    parts = []
+    for index, piece in enumerate(_FENCE.split(words, SPANS)):
+        if index % 2:
+            parts.append(preformatted(piece))
+        elif piece := piece.strip("\n"):
+            runs: list[Json] = []
+            for number, run in enumerate(_SPAN.split(piece, SPANS)):
+                runs += [text(run, code=True)] if number % 2 else with_times(run, today, zone)
+            parts.append(section(*runs))
+    return parts or [section(text(""))]
+
+
+def with_times(words: str, today: date, zone: tzinfo) -> list[Json]:
+    """Each time in `zone` gains the reader's own. It stays as written too: it may be a quote."""
+    runs: list[Json] = []
+    start, opening = 0, ""
+    for match in _TIME.finditer(words):
+        try:
+            day = date.fromisoformat(match[4]) if match[4] else today
+            moment = datetime.combine(day, time(int(match[1]), int(match[2])), zone)
+        except ValueError:
+            continue
+        # An hour comes twice when the clocks go back, and its zone's name says which is meant.
+        meant = [m for m in (moment, moment.replace(fold=1)) if m.tzname() == match[3]]
+        if meant and 1970 < day.year < 2100 and len(runs) < 2 * TIMES:
+            runs += [text(f"{opening}{words[start : match.end()]} ("), clock(meant[0])]
+            start, opening = match.end(), " your time)"
+    rest = opening + words[start:]
+    return [*runs, text(rest)] if rest else runs

@@ -1,0 +1,161 @@
+"""One worker's hold on one thread.
+
+A worker that was cut off from Redis may wake to find that another has taken over. So each step
+that Slack could see first passes a fence, which also extends the hold beyond the step's timeout.
+"""
+
+import uuid
+from dataclasses import dataclass
+from typing import Any
+
+from redis.asyncio import Redis
+
+from bot.store.formats import decode, encode
+from bot.store.log import Delivery
+from bot.store.threads import thread_key
+from bot.trace import Question, Trace
+
+LEASE_SECONDS = 13  # longer than a call to Slack may take
+WAITING = "opslens:v1:waiting"
+"""Threads with a question in their inbox, by when a worker should next be sent to them."""
+WORK = "opslens:v1:work:"
+UNKNOWN = "?"
+
+_HOLD = f"""
+local lease, inbox, waiting, token, thread = KEYS[1], KEYS[2], KEYS[3], ARGV[1], ARGV[2]
+local clock = redis.call('TIME')
+local now = clock[1] + clock[2] / 1e6
+local function hold()
+    redis.call('SET', lease, token, 'EX', {LEASE_SECONDS})
+    redis.call('ZADD', waiting, now + {LEASE_SECONDS}, thread)
+end
+local function fence(work)
+    if redis.call('HGET', work, 'owner') ~= token then return false end
+    hold()
+    return true
+end
+if (redis.call('GET', lease) or token) ~= token then return false end
+"""
+_HEAD = f"""
+local stored = redis.call('LINDEX', inbox, 0)
+if not stored then
+    redis.call('DEL', lease)
+    redis.call('ZREM', waiting, thread)
+    return false
+end
+hold()
+local work = '{WORK}' .. cjson.decode(stored).data.id
+redis.call('HSET', work, 'owner', token)
+return {{stored, unpack(redis.call('HMGET', work, 'trace', 'message', 'placeholder', 'attempts'))}}
+"""
+_NOTE = """
+if not fence(KEYS[4]) then return false end
+if #ARGV > 2 then redis.call('HSET', KEYS[4], unpack(ARGV, 3)) end
+return 1
+"""
+# Once for each claim, so that trying again after Redis was away does not count.
+_ATTEMPT = """
+if not fence(KEYS[4]) then return false end
+local is_new = redis.call('HGET', KEYS[4], 'attempt') ~= token
+redis.call('HSET', KEYS[4], 'attempt', token)
+return redis.call('HINCRBY', KEYS[4], 'attempts', is_new and 1 or 0)
+"""
+_FINISH = """
+if not fence(KEYS[4]) then return false end
+redis.call('LREM', inbox, 1, ARGV[3])
+return redis.call('DEL', KEYS[4])
+"""
+_FORGIVE = """
+if redis.call('HGET', KEYS[4], 'attempt') == token then
+    redis.call('HINCRBY', KEYS[4], 'attempts', -1)
+    redis.call('HDEL', KEYS[4], 'attempt')
+end
+"""
+_RELEASE = """
+redis.call('DEL', lease)
+redis.call('ZADD', waiting, now + ARGV[3], thread)
+"""
+
+
+class Superseded(Exception):
+    """Another worker has the question now."""
+
+
+@dataclass
+class Work:
+    """The question at the head of an inbox, and how far earlier attempts got with it."""
+
+    question: Question
+    stored: str
+    trace: Trace | None
+    """Set once a reply may have been posted."""
+    message: Delivery | None
+    """That reply."""
+    placeholder: str
+    """The `ts` of its progress message, or UNKNOWN if one may have been posted."""
+    attempts: int
+
+
+class Claim:
+    def __init__(self, redis: Redis, thread: str) -> None:
+        self.thread = thread
+        self.work: Work | None = None
+        self.is_sending = False
+        """A call to Slack is on its way."""
+        self._redis = redis
+        self._token = uuid.uuid4().hex
+
+    async def head(self) -> Work | None:
+        """Take or keep the thread. None if another worker has it, or nothing waits in it."""
+        self.work = None
+        if found := await self._run(_HEAD):
+            stored, trace, message, placeholder, attempts = found
+            self.work = Work(
+                decode(Question, stored),
+                stored,
+                decode(Trace, trace) if trace else None,
+                decode(Delivery, message) if message else None,
+                placeholder or "",
+                int(attempts or 0),
+            )
+        return self.work
+
+    async def renew(self) -> None:
+        if self.work:
+            await self._run(_NOTE)
+
+    async def fence(self) -> None:
+        await self._fenced(_NOTE)
+
+    async def count_attempt(self) -> int:
+        """Counted before the work, since a question that kills its worker reports nothing."""
+        return int(await self._fenced(_ATTEMPT))
+
+    async def forgive_attempt(self) -> None:
+        if self.work:
+            await self._run(_FORGIVE)
+
+    async def note_placeholder(self, ts: str) -> None:
+        await self._fenced(_NOTE, "placeholder", ts)
+
+    async def intend_to_post(self, trace: Trace, message: Delivery) -> None:
+        await self._fenced(_NOTE, "trace", encode(trace), "message", encode(message))
+
+    async def finish(self) -> None:
+        assert self.work
+        await self._fenced(_FINISH, self.work.stored)
+
+    async def release(self, seconds: float = 0) -> None:
+        """Leave the thread, for any worker to take up after so long."""
+        await self._run(_RELEASE, seconds)
+
+    async def _fenced(self, script: str, *args: str) -> Any:
+        if (result := await self._run(script, *args)) is None:
+            raise Superseded
+        return result
+
+    async def _run(self, script: str, *args: str | float) -> Any:
+        keys = [thread_key(self.thread, "lease"), thread_key(self.thread, "inbox"), WAITING]
+        keys += [WORK + self.work.question.id] if self.work else []
+        run = self._redis.register_script(_HOLD + script)
+        return await run(keys, [self._token, self.thread, *args])

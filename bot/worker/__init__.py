@@ -1,0 +1,1 @@
+"""The running bot: questions are stored, then investigated, answered and logged."""

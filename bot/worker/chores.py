@@ -1,0 +1,43 @@
+"""Small things said or done beside an acknowledgement, which must not wait for them."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from typing import Any
+
+from bot.render.blocks import escape
+from bot.slack.api import Api, Declined
+from bot.slack.client import SlackUnavailable
+from bot.trace import SlackMessage
+from tools.phrases import cause
+
+logger = logging.getLogger(__name__)
+
+_running: set[asyncio.Task[None]] = set()
+
+
+def in_passing(chore: Coroutine[Any, Any, None]) -> None:
+    task = asyncio.create_task(chore)
+    _running.add(task)
+    task.add_done_callback(_finished)
+
+
+def _finished(task: asyncio.Task[None]) -> None:
+    _running.discard(task)
+    if not task.cancelled() and (error := task.exception()):
+        logger.warning("A side task failed: %s", cause(error))
+
+
+async def whisper(api: Api, where: SlackMessage, user: str, text: str) -> None:
+    """Only `user` sees it. Slack does not show one in a thread that has no replies yet."""
+    try:
+        await api.once(
+            "chat.postEphemeral",
+            channel=where.channel,
+            user=user,
+            text=escape(text, 3000),
+            thread_ts=None if where.thread_ts == where.ts else where.thread_ts,
+            parse="none",
+        )
+    except (Declined, SlackUnavailable) as error:
+        logger.warning("Could not send an ephemeral message: %s", error)

@@ -1,0 +1,166 @@
+"""Seeing one question through: investigate, post, log. Each step here can be repeated."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, suppress
+
+from bot.agent.loop import Agent, refused, unasked
+from bot.agent.replies import APOLOGY
+from bot.question import Alert, Precedent
+from bot.render import blocks
+from bot.slack.api import Api, Declined
+from bot.slack.client import SlackUnavailable
+from bot.slack.context import read_context
+from bot.slack.progress import Progress
+from bot.slack.replies import Reply
+from bot.store.claim import Claim, Work
+from bot.store.connect import Store
+from bot.store.log import Delivery
+from bot.trace import Question, SlackMessage, Trace, now
+from bot.worker import metrics
+from bot.worker.door import Door
+from config.slack import TOOLS
+
+ATTEMPTS = 3
+QUARANTINE_SECONDS = 15
+# How long to wait for the thread: with nothing else to go on, and with earlier answers in it.
+FIRST_READ_SECONDS, READ_SECONDS = 20, 3
+
+logger = logging.getLogger(__name__)
+
+
+class Desk:
+    def __init__(self, agent: Agent, store: Store, api: Api, door: Door) -> None:
+        self._agent = agent
+        self._store = store
+        self._api = api
+        self._door = door
+        self._suspects = asyncio.Lock()
+
+    async def see_through(self, claim: Claim, work: Work) -> None:
+        question, store = work.question, self._store
+        where = question.slack
+        assert where
+        if question.alert and question.refusal:  # a skip is for the log alone
+            await store.log.append(refused(question, question.refusal))
+            await claim.finish()
+            return
+        reply = Reply(self._api, claim, work)
+        trace = work.trace or await self._investigate(claim, work, reply)
+        message = work.message or self._rendered(trace)
+        if not work.trace:
+            await claim.intend_to_post(trace, message)
+            await store.inbox.replicate()
+        logged = await store.log.get(trace.id) if work.trace else None
+        delivery = logged and logged.delivery
+        delivery = delivery or await reply.deliver(message, resumed=work.trace is not None)
+        if question.alert and delivery.ts and trace.steps:
+            finding = Precedent(trace_id=trace.id, at=question.asked_at, ts=delivery.ts)
+            await store.alerts.remember(question.alert, where.channel, finding)
+        await store.log.append(trace, delivery)
+        await claim.finish()
+        _count(trace, where, delivery)
+
+    def _rendered(self, trace: Trace) -> Delivery:
+        message = blocks.message(trace, self._agent.settings.zone)
+        return Delivery.model_validate(vars(message))
+
+    async def _investigate(self, claim: Claim, work: Work, reply: Reply) -> Trace:
+        earlier = await self._door.earlier(work.question)
+        question = await self._door.count(await self._door.vet(work.question, earlier))
+        if question.refusal:
+            return refused(question, question.refusal)
+        progress = Progress(reply, self._store.rates)
+        async with progress.shown(), self._quarantine(work):
+            attempt = await claim.count_attempt()
+            if attempt > ATTEMPTS:
+                trace = unasked(question, "partial", APOLOGY)
+                trace.not_checked.append(f"the whole question: {ATTEMPTS} attempts failed")
+                return trace
+            if work.attempts and attempt > work.attempts:
+                metrics.RESUMED.inc()
+                logger.info("Resuming %s: attempt %s.", question.id, attempt)
+            return await self._answer(question, earlier, progress)
+
+    @asynccontextmanager
+    async def _quarantine(self, work: Work) -> AsyncIterator[None]:
+        """Last attempts take turns: a question that kills its worker takes its neighbours along."""
+        is_held = False
+        if work.attempts == ATTEMPTS - 1:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(QUARANTINE_SECONDS):
+                    is_held = await self._suspects.acquire()
+        try:
+            yield
+        finally:
+            if is_held:
+                self._suspects.release()
+
+    async def _answer(self, question: Question, earlier: Trace | None, progress: Progress) -> Trace:
+        store, where = self._store, question.slack
+        assert where
+        history = await store.threads.history(question.thread)
+        unread = ""
+        if earlier:
+            known: dict[str, object] = earlier.question.model_dump(include={"text", "context"})
+        elif question.alert:
+            known = {"alert": await self._with_precedent(question.alert, where)}
+        else:
+            context, unread = await self._context(where, history)
+            known = {"context": context}
+        question = question.model_copy(update=known)
+        watchers = [*store.log.journal(question), progress]
+        readings = store.readings.of(where.channel)
+        trace = await self._agent.answer(
+            question, history, store.budgets, readings, watchers, earlier
+        )
+        if unread:
+            trace.notes.append(f"I could not read what was said in this thread: {unread}.")
+        return trace
+
+    async def _context(self, where: SlackMessage, history: Sequence[Trace]) -> tuple[str, str]:
+        """What was said before the question, and why that could not be read, if so."""
+        if where.ts == where.thread_ts:
+            return "", ""
+        seconds = READ_SECONDS if history else FIRST_READ_SECONDS
+        try:
+            async with asyncio.timeout(seconds + 5):
+                return await read_context(self._api, where, self._agent.redact, seconds), ""
+        except (Declined, SlackUnavailable, TimeoutError) as error:
+            why = f"Slack said {error}" if isinstance(error, Declined) else "Slack did not answer"
+            return history[-1].question.context if history else "", why
+
+    async def _with_precedent(self, alert: Alert, where: SlackMessage) -> Alert:
+        if not (seen := await self._store.alerts.precedent(alert, where.channel)):
+            return alert
+        with suppress(Declined):
+            found = await self._api.call(
+                "chat.getPermalink", READ_SECONDS, channel=where.channel, message_ts=seen.ts
+            )
+            seen = seen.model_copy(update={"link": found.get("permalink", "")})
+        return alert.model_copy(update={"precedent": seen})
+
+
+def _count(trace: Trace, where: SlackMessage, delivery: Delivery) -> None:
+    question = trace.question
+    kind = "alert" if question.alert else "again" if question.again else "question"
+    seconds = (now() - question.asked_at).total_seconds()
+    metrics.QUESTIONS.labels(kind, trace.outcome).inc()
+    metrics.REPLY_SECONDS.observe(seconds)
+    metrics.TOKENS.inc(trace.usage.tokens)
+    metrics.UNDELIVERED.inc(bool(delivery.error))
+    for step in trace.steps:
+        tool = step.call.tool if step.call.tool in TOOLS else "unknown"
+        metrics.CALLS.labels(tool, step.observation.status).inc()
+    fields = {
+        "trace_id": trace.id,
+        "channel": where.channel,
+        "user": question.user,
+        "kind": kind,
+        "outcome": trace.outcome,
+        "seconds": round(seconds, 3),
+    }
+    logger.info(
+        "Trace %s in %s: %s", trace.id, where.channel, trace.outcome, extra={"fields": fields}
+    )

@@ -1,0 +1,47 @@
+"""Finding out who is asking, before anything is read for them."""
+
+from bot.agent import access, replies
+from bot.slack.people import People
+from bot.store.connect import Store
+from bot.trace import Question, Trace
+from config.settings import Settings
+
+GONE = "I have no record of that answer here, so please ask the question again."
+
+
+class Door:
+    def __init__(self, settings: Settings, store: Store, people: People) -> None:
+        self.settings = settings
+        self.people = people
+        self._store = store
+
+    async def earlier(self, question: Question) -> Trace | None:
+        """The trace that a button stands for. A button works only in its own thread."""
+        entry = await self._store.log.get(question.again) if question.again else None
+        return entry.trace if entry and entry.trace.question.thread == question.thread else None
+
+    async def vet(self, question: Question, earlier: Trace | None) -> Question:
+        """The question with its asker's standing, and with a `refusal` if they may not ask."""
+        slack, where = self.settings.slack, question.slack
+        assert where
+        if question.again:
+            shared = await self.people.is_shared(where.channel)
+            if shared is None:
+                shared = bool(earlier and earlier.question.slack and earlier.question.slack.shared)
+            where = where.model_copy(update={"shared": shared})
+            question = question.model_copy(update={"slack": where})
+        if not (question.alert or access.refusal(slack, question)):
+            standing = await self.people.standing(question.user, where.team)
+            question = question.model_copy(update={"standing": standing})
+        why = access.refusal(slack, question) or (GONE if question.again and not earlier else "")
+        return question.model_copy(update={"refusal": why})
+
+    async def count(self, question: Question) -> Question:
+        """Charge it to its asker's rate. A rerun costs nothing more."""
+        limit = self.settings.slack.questions_per_minute
+        if question.refusal or question.alert or not limit:
+            return question
+        at = question.asked_at.timestamp()
+        if await self._store.rates.take(f"user:{question.user}", question.id, limit, at):
+            return question
+        return question.model_copy(update={"refusal": replies.too_many(limit)})

@@ -1,0 +1,102 @@
+"""Emptying one thread's inbox, through whatever goes wrong meanwhile."""
+
+import asyncio
+import logging
+from contextlib import suppress
+
+from redis.exceptions import RedisError
+
+from bot.slack.client import SlackUnavailable
+from bot.store.claim import LEASE_SECONDS, Claim, Superseded
+from bot.store.connect import Store
+from bot.worker import metrics
+from bot.worker.desk import Desk
+
+TRIAGES = 2
+"""Alerts investigated at once by one process. They have their own places, beside people's."""
+
+logger = logging.getLogger(__name__)
+
+
+class Drain:
+    def __init__(self, desk: Desk, store: Store, concurrency: int) -> None:
+        self.concurrency = concurrency
+        self.is_stopping = False
+        self._desk = desk
+        self._store = store
+        self._in_hand: set[asyncio.Task[None]] = set()
+        self._triages = 0
+        metrics.IN_HAND.set_function(lambda: len(self._in_hand))
+
+    @property
+    def room(self) -> int:
+        return max(self.concurrency + self._triages - len(self._in_hand), 0)
+
+    async def drain(self, thread: str) -> None:
+        task = asyncio.create_task(self._hold(self._store.inbox.claim(thread)))
+        self._in_hand.add(task)
+        task.add_done_callback(self._in_hand.discard)
+        await asyncio.wait([task])
+
+    async def finish(self, seconds: float) -> None:
+        if self._in_hand and (left := (await asyncio.wait(self._in_hand, timeout=seconds))[1]):
+            logger.info("Handing over %s unfinished threads.", len(left))
+            for task in left:
+                task.cancel()
+            await asyncio.wait(left, timeout=2)
+
+    async def _hold(self, claim: Claim) -> None:
+        renewing = asyncio.create_task(_renew(claim))
+        resume_after: float | None = None
+        try:
+            resume_after = await self._empty(claim)
+        except Superseded:
+            logger.warning("Another worker has taken over thread %s.", claim.thread)
+        except asyncio.CancelledError:
+            # With a post on its way, the claim must run out before anyone reads the thread back.
+            resume_after = None if claim.is_sending else 0
+            with suppress(RedisError):
+                await claim.forgive_attempt()
+        except Exception:
+            logger.exception("Thread %s failed, and will be tried again.", claim.thread)
+            resume_after = 1 if claim.work and not claim.work.trace else 30
+        finally:
+            renewing.cancel()
+        if resume_after is not None:
+            with suppress(RedisError):  # then the claim runs out by itself
+                await claim.release(resume_after)
+
+    async def _empty(self, claim: Claim) -> float | None:
+        """Returns the seconds after which a worker should come back, if anything is left."""
+        failures = 0
+        while not self.is_stopping:
+            try:
+                if not (work := await claim.head()):
+                    return None
+                is_triage = bool(work.question.alert and not work.question.refusal)
+                if is_triage and (self._triages >= TRIAGES or self._people >= self.concurrency):
+                    return 0.5
+                self._triages += is_triage
+                try:
+                    await self._desk.see_through(claim, work)
+                finally:
+                    self._triages -= is_triage
+                failures = 0
+            except (SlackUnavailable, RedisError) as error:
+                why = self._store.explain(error) if isinstance(error, RedisError) else error
+                if (failures := failures + 1) & (failures - 1) == 0:  # ever less often
+                    logger.warning("%s Thread %s will be tried again.", why, claim.thread)
+                await asyncio.sleep(min(0.5 * failures, 5 if isinstance(error, RedisError) else 30))
+        return 0
+
+    @property
+    def _people(self) -> int:
+        """Threads in hand for people, not counting the one that is being decided on."""
+        return len(self._in_hand) - self._triages - 1
+
+
+async def _renew(claim: Claim) -> None:
+    while True:
+        await asyncio.sleep(LEASE_SECONDS / 5)
+        with suppress(RedisError):
+            await claim.renew()

@@ -1,0 +1,140 @@
+"""From an event to a stored question. It calls nothing but Redis, so that it is quick."""
+
+import asyncio
+import time
+
+from redis.exceptions import RedisError
+
+from bot.agent import access, triage
+from bot.agent.loop import Agent
+from bot.render.blocks import AGAIN, FULL_STEPS
+from bot.slack import alerts, events, texts
+from bot.slack.api import Api, Json
+from bot.slack.context import bounded
+from bot.store.connect import Store
+from bot.trace import Question, SlackMessage
+from bot.worker import metrics
+from bot.worker.chores import in_passing, whisper
+from bot.worker.door import Door
+from bot.worker.full_steps import show_full_steps
+from bot.worker.health import Health
+from bot.worker.jobs import Jobs
+from config.errors import Unavailable
+from tools.phrases import clip
+
+STORE_SECONDS = 10
+TOLD = 2_000
+NOT_STORED = (
+    "I cannot take your question just now, because my Redis is down. Slack will offer it to me "
+    "again for about six minutes. If no answer has come by then, please ask again."
+)
+NOT_PRESSED = "I cannot do that just now, because my Redis is down. Please try again later."
+
+
+class Intake:
+    def __init__(
+        self, agent: Agent, store: Store, api: Api, door: Door, jobs: Jobs, health: Health
+    ) -> None:
+        self._agent = agent
+        self._store = store
+        self._api = api
+        self._door = door
+        self._jobs = jobs
+        self._health = health
+        self._told: dict[str, None] = {}
+
+    async def event(self, body: Json, *, is_retry: bool) -> None:
+        event = body["event"]
+        if event["type"] not in {"app_mention", "message"} or self._api.is_ours(event):
+            return
+        if events.is_question(event, self._api.user):
+            where = events.where(body)
+            text = self._agent.clean(texts.plain_text(event.get("text") or "", self._api.user))
+            try:
+                await self._accept(
+                    Question(text=text, thread=where.thread, user=event["user"], slack=where)
+                )
+            except Unavailable:
+                # Processes cannot confer without Redis, so among several the first copy decides.
+                if self._health.is_alone or (events.is_first_copy(event) and not is_retry):
+                    self._tell_once(where, event["user"], NOT_STORED)
+                raise
+        elif events.is_announcement(event) and (question := self._alert(body)):
+            await self._accept(question)
+
+    async def press(self, body: Json) -> None:
+        action, user = body["actions"][0], body["user"]["id"]
+        if action.get("action_id") not in {AGAIN, FULL_STEPS}:
+            return
+        where = events.where_pressed(body)
+        question = Question(
+            text="Check again" if action["action_id"] == AGAIN else "Full steps",
+            thread=where.thread,
+            user=user,
+            slack=where,
+            again=clip(action.get("value") or "?", 60),
+        )
+        if action["action_id"] == FULL_STEPS:
+            trigger = body.get("trigger_id", "")
+            in_passing(show_full_steps(question, trigger, self._door, self._store, self._api))
+            return
+        try:
+            await self._accept(question)
+        except Unavailable:
+            self._tell_once(where, user, NOT_PRESSED)  # Slack does not send a press again
+            raise
+
+    def _alert(self, body: Json) -> Question | None:
+        event, where = body["event"], events.where(body)
+        channel = self._agent.settings.slack.channels.get(where.channel)
+        if not (channel and channel.triage_alerts):
+            return None
+        said = self._agent.redact("\n".join(texts.lines(event))).splitlines()
+        if not (found := alerts.firing(event, said)):
+            return None
+        alert, lines = found
+        return Question(
+            text=f"Why is this alert firing? {alert.title}",
+            thread=where.thread,
+            user=event.get("bot_id") or "",
+            slack=where,
+            context=bounded(lines, self._agent.redact),
+            standing="outsider" if self._door.people.is_foreign(where.team) else "member",
+            alert=alert,
+        )
+
+    async def _accept(self, question: Question) -> None:
+        where, started = question.slack, time.monotonic()
+        assert where
+        try:
+            async with asyncio.timeout(STORE_SECONDS):
+                question, skipped = await self._judged(question, where)
+                if await self._store.inbox.accept(question, f"{where.channel}:{where.ts}"):
+                    await self._jobs.send(question.thread)
+                    if skipped:
+                        metrics.SKIPPED.labels(skipped).inc()
+        except (RedisError, TimeoutError) as error:
+            metrics.UNSTORED.inc()
+            why = self._store.explain(error) if isinstance(error, RedisError) else "Redis is slow."
+            raise Unavailable(why) from None
+        metrics.ACCEPT_SECONDS.observe(time.monotonic() - started)
+
+    async def _judged(self, question: Question, where: SlackMessage) -> tuple[Question, str]:
+        """An alert is judged as it arrives, so that a storm's skips wait for nothing."""
+        if not question.alert:
+            return question, ""
+        slack = self._agent.settings.slack
+        if why := access.refusal(slack, question):
+            return question.model_copy(update={"refusal": f"Skipped: {why}"}), "refused"
+        verdict = await self._store.alerts.admit(question.alert, where)
+        if verdict == "go":
+            return question, ""
+        why = triage.skipped(verdict, slack.triage)
+        return question.model_copy(update={"refusal": why}), verdict
+
+    def _tell_once(self, where: SlackMessage, user: str, text: str) -> None:
+        if (key := f"{where.channel}:{where.ts}") not in self._told:
+            self._told[key] = None
+            if len(self._told) > TOLD:
+                del self._told[next(iter(self._told))]
+            in_passing(whisper(self._api, where, user, text))

@@ -1,0 +1,108 @@
+"""Sending workers to threads, through pydocket.
+
+The engine keeps no order, and may run a job twice or at the same time as its copy. So a job only
+names a thread: the inbox gives the order, and a claim keeps all other workers out.
+"""
+
+import asyncio
+import logging
+import os
+import socket
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from datetime import timedelta
+from itertools import count
+
+from docket import Docket, Worker
+from redis.exceptions import RedisError
+
+from bot.store.connect import UNBOUNDED, Store
+from bot.worker.drain import TRIAGES, Drain
+
+SENDING = 10
+SWEEP_SECONDS = 1
+SILENT_SECONDS = 7  # the engine's heart beats every two
+
+logger = logging.getLogger(__name__)
+
+
+class Jobs:
+    def __init__(self, docket: Docket, store: Store, drain: Drain) -> None:
+        self._docket = docket
+        self._store = store
+        self._drain = drain
+        self._sending = asyncio.Semaphore(SENDING)
+        self._workers: set[asyncio.Task[None]] = set()
+        self._numbers = count(1)
+        docket.register(drain.drain)
+
+    async def send(self, thread: str) -> None:
+        async with self._sending:
+            await self._docket.add("drain")(thread=thread)
+
+    async def work(self) -> None:
+        """Until cancelled. Then call `stop`."""
+        name, started = self._start_worker(), time.monotonic()
+        is_adopted = False
+        while True:
+            with suppress(RedisError, TimeoutError):
+                if not is_adopted:
+                    await self._store.inbox.adopt()
+                    is_adopted = True
+                async with asyncio.timeout(10):
+                    if time.monotonic() - started > SILENT_SECONDS and await self._is_silent(name):
+                        name, started = self._start_worker(), time.monotonic()
+                    # No more than there is room for, or a backlog would be sent again and again.
+                    for thread in await self._store.inbox.overdue(self._drain.room):
+                        await self.send(thread)
+            await asyncio.sleep(SWEEP_SECONDS)
+
+    async def stop(self, grace_seconds: float) -> None:
+        """Take no more work, finish what can be finished in time, and hand over the rest."""
+        self._drain.is_stopping = True
+        for worker in self._workers:
+            if not worker.cancelling():
+                worker.cancel()  # the engine then waits for its jobs
+        await self._drain.finish(grace_seconds)
+        for _ in range(2):
+            if self._workers and (await asyncio.wait(self._workers, timeout=1))[1]:
+                for worker in self._workers:
+                    worker.cancel()
+
+    async def _is_silent(self, name: str) -> bool:
+        """After any Redis error, a worker takes no job until its slowest one has ended."""
+        beat = await self._store.redis.zscore(self._docket.workers_set, name)
+        return time.time() - (beat or 0) > SILENT_SECONDS
+
+    def _start_worker(self) -> str:
+        for earlier in self._workers:
+            if not earlier.cancelling():
+                earlier.cancel()
+        name = f"{socket.gethostname()}#{os.getpid()}#{next(self._numbers)}"
+        task = asyncio.create_task(self._run_worker(name))
+        self._workers.add(task)
+        task.add_done_callback(self._workers.discard)
+        return name
+
+    async def _run_worker(self, name: str) -> None:
+        try:
+            async with Worker(
+                self._docket,
+                name=name,
+                concurrency=self._drain.concurrency + TRIAGES,
+                redelivery_timeout=timedelta(seconds=15),
+                reconnection_delay=timedelta(seconds=1),
+            ) as worker:
+                await worker.run_forever()
+        except Exception:
+            logger.exception("The job engine failed, and will be started again.")
+
+
+@asynccontextmanager
+async def open_jobs(store: Store, drain: Drain) -> AsyncIterator[Jobs]:
+    url = store.url
+    if "max_connections=" not in url:
+        url += f"{'&' if '?' in url else '?'}max_connections={UNBOUNDED}"
+    async with Docket("opslens-jobs", url=url, execution_ttl=timedelta(0)) as docket:
+        yield Jobs(docket, store, drain)

@@ -1,0 +1,113 @@
+"""One `serve` or `worker` process, from its start to its stop."""
+
+import asyncio
+import errno
+import logging
+import signal
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Literal
+
+from aiohttp import web
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bot.agent.loop import Agent
+from bot.slack.api import Api
+from bot.slack.client import identify, require
+from bot.slack.people import People
+from bot.store.connect import Store
+from bot.worker import metrics
+from bot.worker.desk import Desk
+from bot.worker.door import Door
+from bot.worker.drain import Drain
+from bot.worker.health import Health
+from bot.worker.intake import Intake
+from bot.worker.jobs import open_jobs
+from config.environment import Environment
+from config.errors import SetupError
+from config.slack import Serve
+from tools.phrases import cause
+
+Mode = Literal["socket", "http", "worker"]
+
+HTTP_PORT = 3000
+EVENTS_PATH = "/slack/events"
+
+logger = logging.getLogger(__name__)
+
+
+def way_in(serve: Serve, env: Environment) -> tuple[Mode, str]:
+    """How events come, and the secret that goes with it."""
+    only_signed = env.slack_signing_secret and not env.slack_app_token
+    if serve.mode == "http" or (serve.mode == "auto" and only_signed):
+        return "http", require("SLACK_SIGNING_SECRET", env.slack_signing_secret)
+    return "socket", require("SLACK_APP_TOKEN", env.slack_app_token)
+
+
+async def run(
+    agent: Agent, store: Store, client: AsyncWebClient, mode: Mode, secret: str, reasoner: str
+) -> None:
+    """Until SIGINT or SIGTERM."""
+    serve = agent.settings.serve
+    api = Api(client, await identify(client), lambda *why: metrics.SLACK_ERRORS.labels(*why).inc())
+    door = Door(agent.settings, store, People(api))
+    drain = Drain(Desk(agent, store, api, door), store, serve.concurrency)
+    health = Health(store, api)
+    stop = asyncio.Event()
+    async with open_jobs(store, drain) as jobs:
+        async with AsyncExitStack() as listening:
+            routes = health.routes()
+            if mode != "worker":
+                from bot.slack.listener import bolt_app, over_http
+                from bot.slack.socket_mode import open_socket
+
+                app = bolt_app(api, Intake(agent, store, api, door, jobs, health))
+                await health.join()
+                listening.push_async_callback(health.leave)
+            if mode == "http":
+                routes.append(web.post(EVENTS_PATH, over_http(app, secret)))
+            if mode == "http" or serve.port is not None:
+                await listening.enter_async_context(_serving(routes, serve))
+            if mode == "socket":
+                socket = open_socket(app, secret, health.greeted)
+                health.is_connected = await listening.enter_async_context(socket)
+            tasks = [
+                asyncio.create_task(each) for each in (stop.wait(), jobs.work(), health.watch())
+            ]
+            for number in (signal.SIGINT, signal.SIGTERM):
+                asyncio.get_running_loop().add_signal_handler(number, stop.set)
+            logger.info("Ready as @%s, answering with %s.", api.identity.get("user"), reasoner)
+            ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            for task in tasks:
+                task.cancel()
+            stopping = asyncio.create_task(jobs.stop(serve.grace_seconds))
+        await stopping
+    for task in ended:
+        task.result()
+    logger.info("Stopped.")
+
+
+@asynccontextmanager
+async def _serving(routes: Sequence[web.RouteDef], serve: Serve) -> AsyncIterator[None]:
+    app = web.Application()
+    app.add_routes(routes)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=3)
+    await runner.setup()
+    try:
+        # With no port set, a second process on this machine takes a free one.
+        for port in (HTTP_PORT, 0) if serve.port is None else (serve.port,):
+            try:
+                await web.TCPSite(runner, serve.host, port).start()
+                break
+            except OSError as error:
+                if serve.port is not None or error.errno != errno.EADDRINUSE:
+                    raise SetupError(
+                        f"Cannot listen on {serve.host} port {port}: {cause(error)}. "
+                        "Choose another with --host and --port."
+                    ) from None
+        host = f"[{serve.host}]" if ":" in serve.host else serve.host
+        paths = ", ".join(route.path for route in routes)
+        logger.info("Listening on http://%s:%s for %s.", host, runner.addresses[0][1], paths)
+        yield
+    finally:
+        await runner.cleanup()
