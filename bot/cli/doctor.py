@@ -8,9 +8,11 @@ from typing import Annotated
 import typer
 
 from bot.cli import common
+from config.environment import Environment
 from config.settings import Settings
 
 AUTHORIZED_KEY = 'restrict,command="opslens probe" ssh-ed25519 AAAA… opslens'
+SHORT_KEY = 16
 
 
 def doctor(
@@ -25,7 +27,7 @@ def doctor(
     async def main() -> None:
         from tools.registry import build_tools
 
-        settings, _ = common.load(context, config)
+        settings, env = common.load(context, config)
         if permissions:
             print("\n\n".join(_permissions(settings)) or "No configured source needs a permission.")
             return
@@ -35,8 +37,27 @@ def doctor(
         for key, path in _paths(settings):
             if not path.exists():
                 print(f"{key}: there is no {path} on this machine.")
+        print(_audit(settings, env))
 
     common.run(main())
+
+
+def _audit(settings: Settings, env: Environment) -> str:
+    from bot.store.seals import key_id
+
+    days = settings.audit.retention_days
+    kept = f"The audit log is kept for {f'{days:g} days' if days else 'ever'}."
+    make = "`openssl rand -hex 32` makes one"
+    if not env.audit_key:
+        return (
+            f"{kept} OPSLENS_AUDIT_KEY is not set, so whoever can write to Redis can rewrite the "
+            "log and rebuild its chain, and `audit verify` will pass. Only Slack or an earlier "
+            f"export would show it. Give every process the same key: {make}."
+        )
+    sealed = f"{kept} It is sealed with key {key_id(env.audit_key)}."
+    if len(env.audit_key) < SHORT_KEY:
+        return f"{sealed} OPSLENS_AUDIT_KEY is short enough to guess from one entry: {make}."
+    return sealed
 
 
 def _paths(settings: Settings) -> Iterator[tuple[str, Path]]:

@@ -38,12 +38,13 @@ def record(trace: Trace) -> dict[str, Any]:
         "reasoner": trace.reasoner,
         "answer": trace.answer,
         "not_checked": trace.not_checked,
-        "steps": [_step(step) for step in trace.steps],
+        "steps": [step_record(step) for step in trace.steps],
         "usage": trace.usage.model_dump(),
         "notes": trace.notes,
         "asked_at": _instant(trace.question.asked_at),
         "thread": trace.question.thread,
         "user": trace.question.user,
+        "digest": digest(trace),
     }
 
 
@@ -61,7 +62,7 @@ def digest(trace: Trace) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:DIGEST]
 
 
-def _step(step: Step) -> dict[str, Any]:
+def step_record(step: Step) -> dict[str, Any]:
     return {
         "id": step.id,
         "decision": step.call.decision,

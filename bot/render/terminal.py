@@ -1,11 +1,13 @@
 """The record for a terminal. Built from Text objects, so nothing in it is read as markup."""
 
+from collections.abc import Sequence
 from datetime import tzinfo
 
 from rich.text import Text
 
+from bot.agent.redaction import printable
 from bot.render.record import footer
-from bot.trace import Trace
+from bot.trace import Step, Trace
 from tools.phrases import clip
 
 _COLOURS = {"ok": "green", "answered": "green", "not_found": "yellow", "partial": "yellow"}
@@ -14,7 +16,18 @@ _COLOURS = {"ok": "green", "answered": "green", "not_found": "yellow", "partial"
 def full(trace: Trace, zone: tzinfo) -> Text:
     text = Text()
     text.append(trace.answer + "\n", "bold")
-    for step in trace.steps:
+    text += steps(trace.steps, zone)
+    if trace.not_checked:
+        text.append("\nNot checked\n", "yellow")
+        text.append("".join(f"  - {gap}\n" for gap in trace.not_checked))
+    if trace.notes:
+        text.append("\n" + "".join(f"{note}\n" for note in trace.notes), "yellow")
+    return text.append("\n" + footer(trace), "dim")
+
+
+def steps(made: Sequence[Step], zone: tzinfo) -> Text:
+    text = Text()
+    for step in made:
         seen = step.observation
         when = f"{step.observed_at.astimezone(zone):%H:%M:%S %Z}"
         text.append(f"\n{step.id:<4}", "cyan").append("Decision  ", "dim")
@@ -24,18 +37,13 @@ def full(trace: Trace, zone: tzinfo) -> Text:
         text.append("    Result    ", "dim").append(seen.status, _COLOURS.get(seen.status, "red"))
         text.append(f": {seen.finding}\n")
         text.append("".join(f"{'':14}{row}\n" for row in seen.excerpt.splitlines()), "dim")
-    if trace.not_checked:
-        text.append("\nNot checked\n", "yellow")
-        text.append("".join(f"  - {gap}\n" for gap in trace.not_checked))
-    if trace.notes:
-        text.append("\n" + "".join(f"{note}\n" for note in trace.notes), "yellow")
-    return text.append("\n" + footer(trace), "dim")
+    return text
 
 
 def line(trace: Trace, zone: tzinfo) -> Text:
     return Text.assemble(
-        (trace.id, "cyan"),
+        (printable(trace.id), "cyan"),
         f"  {trace.question.asked_at.astimezone(zone):%Y-%m-%d %H:%M}  ",
         (f"{trace.outcome:<8}", _COLOURS.get(trace.outcome, "red")),
-        "  " + clip(" ".join(trace.question.text.split()), 80),
+        "  " + clip(" ".join(printable(trace.question.text).split()), 80),
     )

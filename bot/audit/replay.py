@@ -1,0 +1,85 @@
+"""The answer check, run again on what was stored. No tool and no model is called."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from bot.agent import grounding
+from bot.agent.redaction import printable
+from bot.audit.search import Found
+from bot.audit.verify import verify_entry
+from bot.store.formats import UnreadableValue
+from bot.store.log import AuditLog, entry_in
+from bot.trace import Trace
+from tools.phrases import series
+
+Verdict = Literal["supported", "unsupported", "altered", "unchecked", "checker_differs"]
+
+EXIT_CODES: dict[Verdict, int] = {
+    "supported": 0,
+    "unsupported": 1,
+    "altered": 1,
+    "unchecked": 3,
+    "checker_differs": 4,
+}
+
+
+@dataclass(frozen=True)
+class Replay:
+    id: str
+    verdict: Verdict
+    checker: int
+    """The version that passed the answer when it was given."""
+    objections: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def headline(self) -> str:
+        age = "a newer" if self.checker < grounding.VERSION else "an older"
+        return {
+            "supported": "The stored observations support the answer.",
+            "unsupported": "The stored observations do not support the answer.",
+            "altered": "The record does not match its seal, so a replay would prove nothing.",
+            "unchecked": "Could not check: the answer may rest on traces that the log has lost.",
+            "checker_differs": f"The answer passed checker {self.checker}, but {age} checker, "
+            f"{grounding.VERSION}, objects. That is a change of checker, not a sign of tampering.",
+        }[self.verdict]
+
+    def as_json(self) -> dict[str, Any]:
+        return {**vars(self), "checker": {"then": self.checker, "now": grounding.VERSION}}
+
+
+async def remembered(log: AuditLog, trace: Trace) -> tuple[list[Found], list[str]]:
+    """The earlier traces that the answer could draw on, and the ids of those that are gone."""
+    found, gone = [], []
+    for name in trace.remembered:
+        entry = None
+        if stored := await log.stored(name):
+            with suppress(UnreadableValue):
+                entry = entry_in(stored)
+        if stored and entry:
+            found.append(Found(stored, entry))
+        else:
+            gone.append(name)
+    return found, gone
+
+
+async def replay(log: AuditLog, found: Found) -> Replay:
+    trace = found.entry.trace
+    history, gone = await remembered(log, trace)
+    reports = [verify_entry(each.stored, log.keys) for each in (found, *history)]
+    if broken := [f"{f.id}: {f.detail}" for report in reports for f in report.findings]:
+        return Replay(trace.id, "altered", trace.checker, notes=broken)
+    notes = [f"Not in the log: {printable(series(gone))}."] if gone else []
+    if any(report.unchecked for report in reports):
+        notes.append("No key given here sealed this record. `opslens audit verify` says more.")
+    earlier = [each.entry.trace for each in history]
+    objections = [printable(each) for each in grounding.review(trace, earlier)]
+    verdict: Verdict = "unsupported"
+    if not objections:
+        verdict = "supported"
+    elif gone:
+        verdict = "unchecked"
+    elif trace.checker != grounding.VERSION:
+        verdict = "checker_differs"
+    return Replay(trace.id, verdict, trace.checker, objections, notes)

@@ -1,0 +1,72 @@
+"""Traces as CSV that a spreadsheet shows, and never runs."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from datetime import UTC
+
+from bot.agent.redaction import printable
+from bot.render.record import digest
+from bot.store.entries import Entry
+from tools.phrases import clip
+
+COLUMNS = (
+    *("id", "asked_at", "user", "channel", "thread", "question", "outcome", "answer", "steps"),
+    *("tools", "not_checked", "rejected", "interrupted", "reasoner", "model", "calls", "tokens"),
+    *("seconds", "posted_ts", "post_error", "digest"),
+)
+CELL = 32_000  # Excel's limit is a little more
+BOM = b"\xef\xbb\xbf"  # or Excel reads UTF-8 as its local code page
+
+# Where the list separator is a semicolon or a tab, a cell also starts after one, or a line break.
+_FORMULA = re.compile(
+    '(^|[;\t\n])(?=[\\s\u200b\ufeff"]{0,64}[=+\\-@\uff1d\uff0b\uff0d\uff20])|^(?=\\s)'
+)
+
+
+def header() -> bytes:
+    return BOM + _row(COLUMNS)
+
+
+def row(entry: Entry) -> bytes:
+    trace, asked, delivery = entry.trace, entry.trace.question, entry.delivery
+    steps, interrupted = (
+        "\n".join(f"{s.id} {s.call}: {s.observation.status}: {s.observation.finding}" for s in each)
+        for each in (trace.steps, entry.interrupted)
+    )
+    return _row(
+        (
+            trace.id,
+            f"{asked.asked_at.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}",
+            asked.user,
+            asked.slack.channel if asked.slack else "",
+            asked.thread,
+            asked.text,
+            trace.outcome,
+            trace.answer,
+            steps,
+            " ".join(dict.fromkeys(step.call.tool for step in trace.steps)),
+            "\n".join(trace.not_checked),
+            "\n".join(f"({each.reason}) {each.text}" for each in trace.rejected),
+            interrupted,
+            trace.reasoner,
+            trace.model,
+            str(trace.usage.calls),
+            str(trace.usage.tokens),
+            f"{trace.usage.seconds:.2f}",
+            (delivery and delivery.ts) or "",
+            (delivery and delivery.error) or "",
+            digest(trace),
+        )
+    )
+
+
+def _row(cells: Iterable[str]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerow(map(_inert, cells))
+    return text.getvalue().encode()
+
+
+def _inert(cell: str) -> str:
+    return clip(_FORMULA.sub(r"\1'", printable(cell)), CELL)

@@ -1,0 +1,107 @@
+"""What the plots show, added up from the search summaries."""
+
+import math
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta, tzinfo
+from functools import lru_cache
+from typing import get_args
+
+from bot.store.summaries import PLACE
+from bot.trace import Outcome
+
+OUTCOMES: tuple[str, ...] = get_args(Outcome)
+FEWEST_DAYS, MOST_DAYS = 14, 60
+SOURCES = 5
+
+_LATENCIES = (0.3, 1, 3, 10, 30, 60)
+
+
+@dataclass(frozen=True)
+class Column:
+    label: str
+    parts: dict[str, int]
+    """Stacked from the bottom, by CSS class."""
+
+    @property
+    def total(self) -> int:
+        return sum(self.parts.values())
+
+
+@dataclass(frozen=True)
+class Plot:
+    columns: list[Column]
+
+    @property
+    def top(self) -> int:
+        """A round number, with a whole half, at or above the tallest column."""
+        tallest = max([2, *(column.total for column in self.columns)])
+        unit: int = 10 ** int(math.log10(tallest))
+        steps = (1, 1.2, 1.6, 2, 3, 4, 5, 6, 8, 10)
+        return next(top for s in steps if (top := round(s * unit)) >= tallest and top % 2 == 0)
+
+
+class Figures:
+    def __init__(self, zone: tzinfo) -> None:
+        self.outcomes = Counter(dict.fromkeys(OUTCOMES, 0))
+        self._seconds: list[float] = []
+        self._asked: dict[date, Counter[str]] = defaultdict(Counter)
+        self._tokens: Counter[date] = Counter()
+        self._failing: Counter[str] = Counter()
+        # Every zone's midnight falls on a quarter hour.
+        self._day = lru_cache(lambda quarter: datetime.fromtimestamp(quarter * 900, zone).date())
+
+    def add(self, head: bytes) -> None:
+        with suppress(ValueError, OverflowError, IndexError):  # `verify` reports a damaged summary
+            asked, _, _, _, *facets = head[PLACE:].decode().split("\t")
+            outcome, day = facets[0][2:], self._day(int(asked) // 900)
+            seconds, tokens = float(facets[1][2:]), int(facets[2][2:])
+            if outcome in OUTCOMES and math.isfinite(seconds):
+                self.outcomes[outcome] += 1
+                self._asked[day][outcome] += 1
+                self._tokens[day] += tokens
+                self._seconds.append(seconds)
+                for facet in facets[3:]:
+                    if facet.startswith("f="):
+                        self._failing[facet[2:]] += 1
+
+    @property
+    def questions(self) -> int:
+        return len(self._seconds)
+
+    @property
+    def tokens(self) -> int:
+        return self._tokens.total()
+
+    @property
+    def failing(self) -> list[tuple[str, int]]:
+        return self._failing.most_common(SOURCES)
+
+    def percentile(self, share: float) -> float:
+        self._seconds.sort()
+        return self._seconds[math.ceil(share * len(self._seconds)) - 1]
+
+    def questions_a_day(self) -> Plot:
+        asked = self._asked
+        return Plot(
+            [_dated(d, {o: asked.get(d, Counter())[o] for o in OUTCOMES}) for d in self._days()]
+        )
+
+    def tokens_a_day(self) -> Plot:
+        return Plot([_dated(day, {"plain": self._tokens[day]}) for day in self._days()])
+
+    def latency(self) -> Plot:
+        counts = Counter(bisect_right(_LATENCIES, seconds) for seconds in self._seconds)
+        labels = [*(f"<{limit:g}" for limit in _LATENCIES), f"{_LATENCIES[-1]}+"]
+        return Plot([Column(label, {"plain": counts[n]}) for n, label in enumerate(labels)])
+
+    def _days(self) -> list[date]:
+        first, last = min(self._asked), max(self._asked)
+        span = min(max((last - first).days + 1, FEWEST_DAYS), MOST_DAYS)
+        return [last - timedelta(days=back) for back in reversed(range(span))]
+
+
+def _dated(day: date, parts: dict[str, int]) -> Column:
+    return Column(f"{day.day} {day:%b}", parts)

@@ -1,0 +1,166 @@
+"""The pages."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+from urllib.parse import quote, urlencode
+
+import jinja2
+from aiohttp import web
+
+from bot.agent import grounding
+from bot.agent.redaction import printable
+from bot.audit import replay, search
+from bot.audit.details import details
+from bot.audit.web.figures import OUTCOMES, Figures
+from bot.audit.web.watch import Watch
+from bot.render.markdown import timeline
+from bot.render.record import digest
+from bot.store.log import AuditLog
+from bot.store.seals import is_position, logged_at
+from bot.store.summaries import Filter
+from bot.trace import Trace
+from config.errors import SetupError
+from config.settings import Settings
+from tools.phrases import clip, count
+
+ROWS = 50
+FILTERS = ("text", "since", "until", "user", "channel", "tool", "outcome", "thread")
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A run of the answer. A figure has the address of the step that it came from."""
+
+    text: str
+    href: str = ""
+    step: str = ""
+
+
+class Pages:
+    def __init__(self, log: AuditLog, settings: Settings, watch: Watch) -> None:
+        self._log = log
+        self._zone = settings.zone
+        self._watch = watch
+        self._templates = jinja2.Environment(
+            loader=jinja2.PackageLoader("bot.audit.web"),
+            autoescape=True,
+            undefined=jinja2.StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        self._templates.globals |= {"watch": watch, "zone": settings.timezone, "count": count}
+        self._templates.filters |= {
+            "at": self._at,
+            "clip": clip,
+            "figure": "{:,}".format,
+            "short": _short,
+            "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
+            "trace_url": _trace_url,
+        }
+
+    def render(self, template: str, status: int = 200, **values: Any) -> web.Response:
+        page = self._templates.get_template(f"{template}.html").render(page=template, **values)
+        return web.Response(text=printable(page), status=status, content_type="text/html")
+
+    async def index(self, request: web.Request) -> web.Response:
+        said = {name: request.query.get(name, "").strip() for name in FILTERS}
+        before = request.query.get("before", "")
+        form: dict[str, Any] = {"said": said, "outcomes": OUTCOMES, "before": before}
+        await self._watch.refresh()
+        try:
+            if before and not is_position(before):
+                raise SetupError("That is not a page of the log.")
+            if "/archives/" in said["text"] or await self._log.stored(said["text"].upper()):
+                found = await search.find(self._log, said["text"])
+                raise web.HTTPFound(_trace_url(found.entry.trace.id))
+            wanted = search.parse_filter(self._zone, **said)
+            if said["thread"]:
+                wanted = replace(wanted, thread=await search.thread_of(self._log, said["thread"]))
+        except SetupError as error:
+            return self.render("index", 400, problem=str(error), **form)
+        rows: list[search.Found] = []
+        damaged: list[str] = []
+        older = ""
+        stored = search.stored_entries(self._log, wanted, before=before, size=ROWS + 1)
+        async for found in search.traces(stored, damaged.append):
+            if len(rows) == ROWS:
+                query = {name: value for name, value in said.items() if value}
+                older = "/?" + urlencode(query | {"before": rows[-1].stored.position})
+                break
+            rows.append(found)
+        figures = Figures(self._zone)
+        if not before:
+            async for batch in search.heads(self._log, wanted):
+                for head in batch:
+                    figures.add(head)
+        shown = {"rows": rows, "older": older, "damaged": damaged, "figures": figures}
+        return self.render("index", 200, problem="", **form, **shown)
+
+    async def trace(self, request: web.Request) -> web.Response:
+        found = await self._find(request)
+        trace = found.entry.trace
+        history = [each.entry.trace for each in (await replay.remembered(self._log, trace))[0]]
+        await self._watch.refresh()
+        report = self._watch.report
+        return self.render(
+            "trace",
+            entry=found.entry,
+            trace=trace,
+            details=await details(self._log, found),
+            findings=[f for f in report.findings if f.id == trace.id] if report else [],
+            replayed=await replay.replay(self._log, found),
+            pieces=list(_pieces(trace, history)),
+            history=history,
+            digest=digest(trace),
+            logged_at=logged_at(found.stored.position),
+        )
+
+    async def timeline(self, request: web.Request) -> web.Response:
+        found = await self._find(request)
+        wanted = Filter(thread=found.entry.trace.question.thread)
+        stored = search.stored_entries(self._log, wanted, newest_first=False)
+        entries = [each.entry async for each in search.traces(stored, lambda _: None) if wanted]
+        return web.Response(
+            text=timeline(entries or [found.entry], self._zone),
+            content_type="text/markdown",
+            headers={"Content-Disposition": 'attachment; filename="timeline.md"'},
+        )
+
+    async def chain(self, request: web.Request) -> web.Response:
+        await self._watch.refresh()
+        return self.render("chain")
+
+    async def _find(self, request: web.Request) -> search.Found:
+        try:
+            return await search.find(self._log, request.match_info["id"])
+        except SetupError as error:
+            raise web.HTTPNotFound(text=str(error)) from None
+
+    def _at(self, moment: datetime, form: str = "%Y-%m-%d %H:%M:%S %Z") -> str:
+        return moment.astimezone(self._zone).strftime(form)
+
+
+def _pieces(trace: Trace, history: Sequence[Trace]) -> Iterator[Piece]:
+    done = 0
+    for cited in sorted(grounding.citations(trace, history), key=lambda cited: cited.start):
+        if cited.start >= done:
+            page = "" if cited.trace_id == trace.id else _trace_url(cited.trace_id)
+            step = f"earlier {cited.step_id}" if page else cited.step_id
+            yield Piece(trace.answer[done : cited.start])
+            yield Piece(trace.answer[cited.start : cited.end], f"{page}#{cited.step_id}", step)
+            done = cited.end
+    yield Piece(trace.answer[done:])
+
+
+def _trace_url(trace_id: str) -> str:
+    return f"/trace/{quote(trace_id, safe='', errors='replace')}"
+
+
+def _short(number: float) -> str:
+    for size, unit in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if number >= size * 0.9995:
+            return f"{number / size:.3g}{unit}"
+    return f"{number:g}"

@@ -1,0 +1,86 @@
+"""`opslens audit list` and `show`."""
+
+import json
+import textwrap
+from dataclasses import replace
+from typing import Annotated
+
+import typer
+
+from bot.cli import common
+from bot.cli.audit import shared
+
+
+def list_traces(
+    context: typer.Context,
+    as_json: common.JsonOption = False,
+    limit: Annotated[
+        int | None,
+        typer.Option(min=0, help="At most this many; 0 for all. Default: 50, or all with --json."),
+    ] = None,
+    since: shared.Since = None,
+    until: shared.Until = None,
+    user: shared.User = None,
+    channel: shared.Channel = None,
+    tool: shared.Tool = None,
+    outcome: shared.Outcome = None,
+    text: shared.Words = None,
+    thread: shared.Thread = None,
+    config: common.ConfigOption = None,
+) -> None:
+    """List traces, newest first."""
+
+    async def main() -> None:
+        from bot.audit import search
+        from bot.render import terminal
+        from bot.render.record import record
+
+        settings, env = common.load(context, config)
+        given = {"user": user, "channel": channel, "tool": tool, "outcome": outcome, "text": text}
+        wanted = search.parse_filter(settings.zone, since=since, until=until, **given)
+        most, shown = (0 if as_json else 50) if limit is None else limit, 0
+        async with shared.open_log(settings, env) as log:
+            if thread:
+                wanted = replace(wanted, thread=await search.thread_of(log, thread))
+            stored = search.stored_entries(log, wanted, size=min(most + 1, 200) if most else 200)
+            async for found in search.traces(stored, common.tell):
+                if most and shown == most:
+                    common.tell(f"Showing the newest {most}. For all of them, add --limit 0.")
+                    break
+                if as_json:  # one at a time, since all of them may not fit in memory
+                    item = textwrap.indent(json.dumps(record(found.entry.trace), indent=2), "  ")
+                    print("," if shown else "[", item, sep="\n", end="")
+                else:
+                    common.show(terminal.line(found.entry.trace, settings.zone))
+                shown += 1
+        if as_json:
+            print("\n]" if shown else "[]")
+        elif not shown:
+            common.tell("No trace matches." if wanted else "No traces yet.")
+
+    common.run(main())
+
+
+def show_trace(
+    context: typer.Context,
+    trace_id: shared.Reference,
+    as_json: common.JsonOption = False,
+    config: common.ConfigOption = None,
+) -> None:
+    """Show one trace, with what was rejected and what was posted."""
+
+    async def main() -> None:
+        from bot.audit import search
+        from bot.audit.details import details
+        from bot.render import entry
+
+        settings, env = common.load(context, config)
+        async with shared.open_log(settings, env) as log:
+            found = await search.find(log, trace_id)
+            known = await details(log, found)
+        if as_json:
+            common.show_json(entry.as_json(found.entry) | known.as_json())
+            return
+        common.show(entry.as_text(found.entry, settings.zone, known.seal, known.state))
+
+    common.run(main())

@@ -1,0 +1,82 @@
+"""What the audit commands share: filters, opening the log, files, and a progress bar."""
+
+import sys
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, BinaryIO
+
+import typer
+
+from bot.cli import common
+from config.environment import Environment
+from config.errors import SetupError
+from config.settings import Settings
+from tools.phrases import cause
+
+if TYPE_CHECKING:
+    from bot.store.log import AuditLog
+
+_FILTERS = "Filters"
+Reference = Annotated[
+    str, typer.Argument(metavar="ID", help="From a record's footer; or a Slack permalink.")
+]
+Since = Annotated[
+    str | None,
+    typer.Option(
+        help="Asked since: 2h, 3d, yesterday, 14:05, 2026-03-01.", rich_help_panel=_FILTERS
+    ),
+]
+Until = Annotated[str | None, typer.Option(help="Asked until.", rich_help_panel=_FILTERS)]
+User = Annotated[str | None, typer.Option(help="A Slack id or a login.", rich_help_panel=_FILTERS)]
+Channel = Annotated[str | None, typer.Option(help="A channel id.", rich_help_panel=_FILTERS)]
+Tool = Annotated[str | None, typer.Option(help="A tool that was called.", rich_help_panel=_FILTERS)]
+Outcome = Annotated[
+    str | None,
+    typer.Option(help="answered, partial, no_tool or refused.", rich_help_panel=_FILTERS),
+]
+Words = Annotated[
+    str | None,
+    typer.Option(help="Words, all in the question, steps or answer.", rich_help_panel=_FILTERS),
+]
+Thread = Annotated[
+    str | None,
+    typer.Option(help="Its name, a permalink, or a trace id in it.", rich_help_panel=_FILTERS),
+]
+
+
+@asynccontextmanager
+async def open_log(settings: Settings, env: Environment) -> AsyncIterator["AuditLog"]:
+    """First logs the calls of any `ask` that was killed, if this Redis lets us write."""
+    from redis.exceptions import ResponseError
+
+    from bot.store.connect import open_store
+
+    async with open_store(env, common.tell, settings) as store:
+        with suppress(ResponseError):
+            await store.log.sweep()
+        yield store.log
+
+
+def open_file(path: Path) -> BinaryIO:
+    try:
+        return sys.stdin.buffer if str(path) == "-" else path.open("rb")
+    except OSError as error:
+        raise SetupError(f"Cannot read {path}: {cause(error)}.") from None
+
+
+@contextmanager
+def progress(
+    what: str, total: int | None, *, shown: bool = True
+) -> Iterator[Callable[[int], None]]:
+    """On standard error, when that is a terminal. Yields what advances it."""
+    if not (shown and sys.stderr.isatty()):
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(what, total=total)
+        yield lambda amount: bar.advance(task, amount)

@@ -1,0 +1,46 @@
+"""`opslens audit seal` and `trim`."""
+
+from typing import Annotated
+
+import typer
+
+from bot.cli import common
+from bot.cli.audit import shared
+from bot.cli.audit.check import show_report
+from tools.phrases import count
+
+
+def seal(
+    context: typer.Context,
+    late: Annotated[
+        bool, typer.Option("--late", help="Also those that came after entries with your seal.")
+    ] = False,
+    config: common.ConfigOption = None,
+) -> None:
+    """Vouch for entries written before there was a seal or a key, as they stand now."""
+
+    async def main() -> None:
+        from bot.audit import upkeep
+
+        async with shared.open_log(*common.load(context, config)) as log:
+            with shared.progress("Verifying", await log.stream.length()) as advance:
+                result = await upkeep.seal(log, [lambda _: advance(1)], late=late)
+        if not isinstance(result, int):
+            show_report(result)
+            common.tell("Nothing was sealed.")
+            raise typer.Exit(1)
+        print(f"Vouched for {count(result, 'entry', 'entries')}." if result else "None needs it.")
+
+    common.run(main())
+
+
+def trim(context: typer.Context, config: common.ConfigOption = None) -> None:
+    """Remove what is older than audit.retention_days now, rather than as entries are added."""
+
+    async def main() -> None:
+        from bot.audit import upkeep
+
+        async with shared.open_log(*common.load(context, config)) as log:
+            print(f"Removed {count(await upkeep.trim(log), 'entry', 'entries')}.")
+
+    common.run(main())

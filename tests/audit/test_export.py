@@ -1,0 +1,191 @@
+import csv
+import io
+import json
+import os
+import pty
+import re
+import subprocess
+from datetime import UTC
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from bot.audit import lines, search, sheet
+from bot.audit.verify import Earlier, verify_file, verify_log
+from bot.render.markdown import timeline
+from bot.store.log import Entry
+from bot.store.summaries import Filter
+from bot.trace import Call, Rejection
+from tests.audit.support import (
+    KEY,
+    audit,
+    cut_off_tail,
+    fill,
+    named,
+    rewrite,
+    rows,
+    step,
+    trace,
+    verified,
+)
+from tests.support import command
+from tests.support.servers import free_port
+from tools.observation import facts
+
+NASTY = st.lists(
+    st.sampled_from(
+        [
+            *"=+-@\t\r\n;,\"' `|#*_\\\u200b\uff1d\u2028",
+            *("```", "<img src=x>", "[a](http://x)", "![a](b)", "http://x.example", "1. ", "&lt;"),
+        ]
+    )
+).map("".join)
+
+
+async def exported(log):
+    stored = search.stored_entries(log, Filter(), newest_first=False)
+    return [line async for line in lines.written(log.stream, stored, whole=True)]
+
+
+async def test_an_export_verifies_without_redis_and_the_log_does_not(state, tmp_path):
+    ids, file = await fill(3), tmp_path / "log.jsonl"
+    file.write_text((await audit("export")).stdout)
+    nowhere = {"REDIS_URL": f"redis://127.0.0.1:{free_port()}"}
+    assert "Verified 3 entries." in (await audit("verify", "--file", file, **nowhere)).stdout
+    assert "Cannot reach Redis" in (await audit("verify", code=3, **nowhere)).stdout
+    file.write_text(file.read_text().replace("91%", "19%", 1))
+    report = json.loads((await audit("verify", "--file", file, "--json", code=1)).stdout)
+    assert [(f["id"], f["kind"]) for f in report["findings"]] == [(ids[0], "altered")]
+
+
+async def test_changes_to_a_file(log):
+    ids = await fill(3)
+    await log.append(trace('é "\\ \u2028 😀', steps=[step(facts=facts("s", a=1e-7, b=2**70))]))
+    a, b, c, d = await exported(log)
+
+    def check(*texts):
+        return verify_file(texts, log.keys).report
+
+    assert check(*(json.dumps(json.loads(x)).encode() for x in (a, b, c, d))).verdict == "verified"
+    assert named(check(a, c, d)) == {ids[1]: "removed"}
+    assert named(check(a, c, b, d)) == {ids[1]: "reordered"}
+    assert named(check(a, b, b, c, d)) == {ids[1]: "reordered"}
+    assert named(check(a, b[:-40], c, d)) == {ids[1]: "altered"}
+    assert named(check(a, b.replace(b"{", b'{"entry":{},', 1), c, d)) == {ids[1]: "altered"}
+    assert named(check(a, b[:-2] + b',"approved":true}', c, d)) == {ids[1]: "altered"}
+    assert named(check(a.replace(b"calls_per", b"cells_per"), b, c, d)) == {ids[0]: "altered"}
+    assert ids[0] in named(check(b, c, d))
+    assert f"cut off after {ids[2]}" in check(a, b, c).findings[0].detail
+    assert check().verdict == "unchecked"
+
+
+@given(st.binary() | st.text('{}[]":,1-positnfeld').map(str.encode))
+def test_any_line_is_an_entry_or_is_reported(text):
+    assert [line for _, line in lines.read([text])] == ([text.strip()] if text.strip() else [])
+
+
+async def test_a_selection_is_never_a_pass(state, log, tmp_path):
+    await fill(2)
+    await log.append(trace(user="U2"))
+    await audit("export", "--user", "U2", "-o", tmp_path / "some.jsonl")
+    said = (await audit("verify", "--file", tmp_path / "some.jsonl", code=3)).stdout
+    assert "a selection" in said and "No mismatch was found in 1 entry." in said
+
+
+async def test_a_cut_off_tail_shows_only_against_an_earlier_export(client, log, tmp_path):
+    await fill(2)
+
+    async def add():
+        ids = await fill(2)
+        (tmp_path / "earlier.jsonl").write_bytes(b"".join(await exported(log)))
+        return ids
+
+    ids = await cut_off_tail(client, add)
+    await fill(1)
+    assert (await verified()).verdict == "verified"
+    said = (await audit("verify", "--against", tmp_path / "earlier.jsonl", code=1)).stdout
+    assert re.findall(r"removed +(\w+)", said) == ids
+
+
+async def test_an_earlier_export_passes_a_log_that_grew_and_shows_a_change(client, log):
+    ids = await fill(2)
+    before = await exported(log)
+    await fill(1)
+
+    async def against():
+        earlier = Earlier(before)
+        chain = await verify_log(log, [earlier.feed])
+        earlier.conclude(chain)
+        return chain.report
+
+    assert (await against()).verdict == "verified"
+    before[1] = before[1].replace(b"91%", b"19%")
+    assert named(await against()) == {ids[1]: "altered"}
+
+
+async def test_a_damaged_entry_is_exported_byte_for_byte(client, log):
+    await fill(1)
+    entries = rows(client)
+    entries[0][1][b"entry"] = b'{"a":\n\xff'
+    rewrite(client, entries)
+    [(_, line)] = lines.read(await exported(log))
+    assert line.stored.get(b"entry") == b'{"a":\n\xff'
+
+
+async def test_csv_and_a_timeline_from_the_command(log, tmp_path):
+    first, second = trace("=1+1"), trace("And now?")
+    for each in (first, trace(channel="C1"), second):
+        await log.append(each)
+    await audit("export", "-o", tmp_path / "log.csv")
+    with (tmp_path / "log.csv").open(encoding="utf-8-sig", newline="") as file:
+        table = list(csv.DictReader(file))
+    assert [row["question"] for row in table] == ["'=1+1", "Is /data full?", "And now?"]
+    assert table[0]["steps"] == "c1 disk usage: ok: /data is 91% full."
+    story = (await audit("export", "--format", "markdown", "--thread", second.id)).stdout
+    assert re.findall(r"trace (\w+)", story) == [first.id, second.id]
+
+
+async def test_a_failed_export_leaves_the_earlier_one(state, tmp_path):
+    (tmp_path / "kept.md").write_text("earlier")
+    await audit("export", "--thread", "none", "-o", tmp_path / "kept.md", code=2)
+    assert (tmp_path / "kept.md").read_text() == "earlier" and not list(tmp_path.glob(".export*"))
+    assert "Cannot write" in (await audit("export", "-o", tmp_path / "no/log", code=2)).stderr
+
+
+@pytest.mark.parametrize("args", [["verify"], ["export"]])
+async def test_a_terminal_gets_a_progress_bar(state, args):
+    await fill(1)
+    reader, writer = pty.openpty()
+    env = {**os.environ, "OPSLENS_AUDIT_KEY": KEY, "TERM": "xterm"}
+    said = subprocess.check_output([command.OPSLENS, "audit", *args], stderr=writer, env=env)
+    assert b"100%" in os.read(reader, 65536) and said and b"\x1b" not in said
+    os.close(reader), os.close(writer)
+
+
+def full_of(text):
+    made = step(text, source=text, excerpt=text)
+    made = made.model_copy(update={"call": Call(tool=text, args={"id": text}, decision=text)})
+    fields = {"not_checked": [text], "notes": [text], "model": text, "answer": text}
+    rejected = [Rejection(text=text, reason=text)]
+    return Entry(trace=trace(text, text, steps=[made], rejected=rejected, **fields))
+
+
+@given(NASTY)
+def test_no_cell_is_a_formula_whatever_the_separator(text):
+    written = sheet.row(full_of(text)).decode()
+    assert len(next(csv.reader(io.StringIO(written)))) == len(sheet.COLUMNS)
+    for separator in ",;\t":
+        for row in csv.reader(io.StringIO(written), delimiter=separator):
+            assert not [cell for cell in row if cell.lstrip(" \u200b")[:1] in set("=+-@\uff1d")]
+
+
+@given(NASTY)
+def test_no_text_becomes_markup_in_a_timeline(text):
+    def shape(text):
+        page = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+        return re.findall(r"<(/?\w+)", page.render(timeline([full_of(text)], UTC)))
+
+    assert shape(f"{text}x{text}") == shape("x")
+    assert "http://" not in re.sub(r"`.*`", "", timeline([Entry(trace=trace(text))], UTC))
