@@ -80,6 +80,7 @@ def test_the_rules_import_nothing_heavy(state):
     imported = set(re.findall(r"\| +(\w+)$", command.run("ask", "disk?", wrap=wrap).stderr, re.M))
     assert "psutil" in imported
     assert not imported & {"openai", "boto3", "sqlalchemy", "slack_bolt", "docket", "rattler"}
+    assert not imported & {"jinja2", "aiohttp"}
 
 
 def test_the_wheel_answers_outside_the_checkout(tmp_path, redis_binary):
@@ -88,7 +89,8 @@ def test_the_wheel_answers_outside_the_checkout(tmp_path, redis_binary):
 
     [wheel] = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
     shutil.unpack_archive(wheel, tmp_path / "site", "zip")
-    assert (tmp_path / "site/config/slack-manifest.yaml").exists()
+    for name in ("config/slack-manifest.yaml", "bot/audit/web/templates/trace.html"):
+        assert (tmp_path / "site" / name).exists()
     os.environ["PYTHONPATH"] = str(tmp_path / "site")
     where = subprocess.check_output([sys.executable, "-c", "import bot; print(bot.__file__)"])
     assert where.startswith(bytes(tmp_path))

@@ -1,6 +1,6 @@
 """Checking the chain in one pass, whether its entries come from Redis or from a file."""
 
-from collections import Counter
+from bisect import bisect_right
 from contextlib import suppress
 
 from bot.audit.report import Report, when
@@ -22,6 +22,7 @@ class ChainCheck:
         """Retention accounts for whatever is missing before this position."""
         self.settings: dict[str, str] = {}
         """The first trace that names each version of the settings."""
+        self._cut_by = ""
         self._keys = keys
         self._breaks: list[tuple[Link | None, Link | None]] = []
         self._first: Seal | None = None
@@ -45,7 +46,8 @@ class ChainCheck:
                 note = decode(Note, body)
         self.expect(seal.previous)
         self.last, self._first = stored.link(seal), self._first or seal
-        self.cut = max(self.cut, seal.cut or START, key=order)
+        if seal.cut and order(self.cut) < order(seal.cut) <= order(seal.position):
+            self.cut, self._cut_by = seal.cut, seal.position
         self.settings.setdefault(seal.settings, seal.id)
         self.trust.sealed(stored, seal, note)
         return seal
@@ -79,8 +81,11 @@ class ChainCheck:
         if whole:
             self._count_unnamed()
         self.trust.conclude(self.cut if whole else f"{2**64}-0")
-        if self.cut != START:
-            report.notes.append(f"Retention removed what was logged before {when(self.cut)}.")
+        trimmed = f"what was logged before {when(self.cut)}"
+        if self._cut_by in self.trust.open:
+            report.unchecked.append(f"Whether it was retention that removed {trimmed}.")
+        elif self._cut_by:
+            report.notes.append(f"Retention removed {trimmed}.")
         if report.keys[""]:
             report.notes.append(
                 "Sealed with no key: this shows damage and careless edits, but whoever can write "
@@ -134,11 +139,10 @@ class ChainCheck:
 
     def _count_unnamed(self) -> None:
         """What the numbering shows to be missing or extra, beyond the entries already named."""
-        named = Counter(order(f.position) for f in self.report.findings if f.position)
+        named = sorted(order(f.position) for f in self.report.findings if f.position)
 
         def between(after: str, through: str) -> int:
-            low, high = order(after), order(through)
-            return sum(n for at, n in named.items() if low < at <= high)
+            return bisect_right(named, order(through)) - bisect_right(named, order(after))
 
         for last, link in self._breaks:
             if not link or link.number - (last.number if last else 0) < 2:

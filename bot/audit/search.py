@@ -4,7 +4,7 @@ import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import datetime, tzinfo
 from typing import get_args
 from urllib.parse import parse_qs, urlsplit
 
@@ -45,7 +45,7 @@ def parse_filter(zone: tzinfo, **given: str | None) -> Filter:
     for name in ("user", "channel"):  # as Slack copies them: <@U1>, <#C1|ops>
         said[name] = re.sub(r"^<?[@#]|(\|.*)?>$", "", said.get(name, ""))
     said["channel"], said["tool"] = said["channel"].upper(), said.get("tool", "").lower()
-    return Filter(since, until, **said)
+    return Filter(since, until, 0, **said)
 
 
 def _moment(name: str, text: str, zone: tzinfo) -> datetime | None:
@@ -108,7 +108,8 @@ async def heads(
 
 
 def _start(wanted: Filter) -> str:
-    return f"{max(int(wanted.since.timestamp()) - SKEW, 0) * 1000 if wanted.since else 0}-0"
+    asked = int(wanted.since.timestamp()) - SKEW if wanted.since else 0
+    return f"{max(asked, wanted.logged_since) * 1000}-0"
 
 
 async def traces(
@@ -136,9 +137,9 @@ async def find(log: AuditLog, reference: str) -> Found:
             return Found(stored, entry)
         raise SetupError(f"There is no trace {clip(name, 60)}. `opslens audit list` shows the ids.")
     channel, ts, thread_ts = permalink(reference)
-    around = datetime.fromtimestamp(min(max(float(ts) - SKEW, 0), 2**33), UTC)
+    soon = max(int(float(ts)) - 10, 0)
     for wanted in (
-        Filter(channel=channel, message=ts, since=around),
+        Filter(channel=channel, message=ts, logged_since=soon),
         Filter(channel=channel, message=ts),
         Filter(thread=f"slack:{channel}:{ts}"),
     ):

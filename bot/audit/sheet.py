@@ -19,10 +19,10 @@ COLUMNS = (
 CELL = 32_000  # Excel's limit is a little more
 BOM = b"\xef\xbb\xbf"  # or Excel reads UTF-8 as its local code page
 
+_FORMULA = '[\\s\u200b\ufeff"]{0,64}[=+\\-@\uff1d\uff0b\uff0d\uff20]'
+_AT_START = re.compile(f"\\s|{_FORMULA}")
 # Where the list separator is a semicolon or a tab, a cell also starts after one, or a line break.
-_FORMULA = re.compile(
-    '(^|[;\t\n])(?=[\\s\u200b\ufeff"]{0,64}[=+\\-@\uff1d\uff0b\uff0d\uff20])|^(?=\\s)'
-)
+_WITHIN = re.compile(f"[;\t\n](?={_FORMULA})")
 
 
 def header() -> bytes:
@@ -69,4 +69,5 @@ def _row(cells: Iterable[str]) -> bytes:
 
 
 def _inert(cell: str) -> str:
-    return clip(_FORMULA.sub(r"\1'", printable(cell)), CELL)
+    cell = _WITHIN.sub(r"\g<0>'", cell if cell.isprintable() else printable(cell))
+    return clip(f"'{cell}" if _AT_START.match(cell) else cell, CELL)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bot.agent.redaction import printable
 from bot.audit.report import Report
 from bot.audit.search import line_of
 from bot.audit.verify import Reader, verify_log
@@ -24,8 +25,8 @@ async def seal(log: AuditLog, readers: Sequence[Reader], *, late: bool) -> int |
     if not late and (names := [each.id for each in unproven.values() if each.late]):
         raise SetupError(
             f"{count(len(names), 'entry', 'entries')} without your seal came after entries with "
-            f"one, as a forgery would: {series(names, 10)}. Read them with `opslens audit show`. "
-            "If they are your own workers', add --late."
+            f"one, as a forgery would: {printable(series(names, 10))}. Read them with "
+            "`opslens audit show`. If they are your own workers', add --late."
         )
     positions = list(unproven)
     for start in range(0, len(positions), VOUCHES):

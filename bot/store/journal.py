@@ -25,7 +25,7 @@ RERUN_WITHIN = 86400  # a question from Slack waits in its inbox for another wor
 BACK_OFF = 5
 
 _NO_RESULT = Observation(
-    status="error", source="supervisor", finding="The process ended before this call returned."
+    status="error", source="supervisor", finding="The process ended before a result was kept."
 )
 
 V = TypeVar("V", bound=Value)

@@ -26,7 +26,7 @@ from config.settings import Settings
 
 PAGE = 200
 SWEEP_SECONDS = 30
-UNFINISHED = "This question was never answered: its process ended first."
+UNFINISHED = "No answer was recorded: the process ended first."
 
 _CLOSE_JOURNAL = """
 redis.call('HDEL', keys[1], args[1])
@@ -74,7 +74,7 @@ class AuditLog:
         await self.chain.add(
             Draft(
                 *(trace.id, "entry", encode(entry).encode(), summary(entry), self._snapshot),
-                also=_CLOSE_JOURNAL + _REMEMBER,
+                also=_CLOSE_JOURNAL + ("" if trace.question.refusal else _REMEMBER),
                 keys=[OPEN, calls_key(trace.id), thread_key(trace.question.thread, "history")],
                 args=[trace.id, encode(trace), REMEMBERED, self._settings.state.thread_seconds],
             )
@@ -119,7 +119,8 @@ class AuditLog:
         if not calls.steps:  # it was logged a moment ago
             return
         # Not under the question's id: a process that was only asleep must still find that free.
-        suffix = str(ULID.from_hex(sha256(f"{asked.id} {opening.deadline}".encode())[:32]))[10:]
+        made = "".join([asked.id, *map(encode, calls.steps)])
+        suffix = str(ULID.from_hex(sha256(made.encode())[:32]))[10:]
         trace = Trace(
             question=asked.model_copy(update={"id": asked.id[:10] + suffix}),
             reasoner="rules",

@@ -42,12 +42,15 @@ _SEARCH = """
 local lines = redis.call(ARGV[1], KEYS[4], ARGV[2], ARGV[3], 'LIMIT', 0, ARGV[4])
 local since, till, words = tonumber(ARGV[5]), tonumber(ARGV[6]), 8 + tonumber(ARGV[7])
 local timed = since > 0 or till < 99999999999
-local found, find, terms = {}, string.find, ARGV
+local found, find, terms, last = {}, string.find, ARGV, #ARGV
 for n = 1, #lines do
     local line, holds = lines[n], true
-    local split = find(line, '\\n', 1, true) or 1
-    for i = 8, #terms do
-        if not find(line, terms[i], i < words and 1 or split, true) then holds = false break end
+    for i = 8, last do
+        if not find(line, terms[i], 1, true) then holds = false break end
+    end
+    local split = holds and find(line, '\\n', 1, true) or 1
+    for i = words, holds and last or 0 do
+        holds = holds and find(line, terms[i], split, true)
     end
     if holds and timed then
         local asked = tonumber(string.sub(line, 33, 43)) or -1

@@ -37,7 +37,7 @@ def summary(entry: Entry) -> str:
     """All of the line but its position."""
     trace, asked = entry.trace, entry.trace.question
     steps = [*entry.interrupted, *trace.steps]
-    failed = (s for s in steps if s.observation.failed and s.observation.status != "refused")
+    failed = (s for s in steps if s.observation.failed and s.observation.source != "supervisor")
     facets = [
         ("i", trace.id),
         ("u", asked.user.casefold()),
@@ -65,13 +65,16 @@ def _facets(facets: Iterable[tuple[str, str]]) -> list[str]:
 
 
 def _time(moment: datetime) -> str:
-    return f"{min(max(int(moment.timestamp()), 0), 10**TIME - 1):0{TIME}d}"
+    seconds = int(moment.timestamp()) if 1970 < moment.year < 5000 else 0
+    return f"{10**TIME - 1 if moment.year >= 5000 else seconds:0{TIME}d}"
 
 
 @dataclass(frozen=True)
 class Filter:
     since: datetime | None = None
     until: datetime | None = None
+    logged_since: int = 0
+    """In seconds since 1970. What is older is not even searched."""
     user: str = ""
     channel: str = ""
     tool: str = ""
@@ -92,7 +95,7 @@ class Filter:
             _time(self.since).encode() if self.since else b"0" * TIME,
             _time(self.until).encode() if self.until else b"9" * TIME,
             [encoded(f"{facet}\t") for facet in _facets(pair for pair in named if pair[1])],
-            [encoded(word) for word in self.text.casefold().split()],
+            [encoded(word) for word in sorted(self.text.casefold().split(), key=len, reverse=True)],
         )
 
 

@@ -23,9 +23,9 @@ async def test_a_killed_ask_is_logged_with_the_call_that_it_was_making(state, co
     with socket.create_server(("127.0.0.1", 0)) as shop:
         configure(f'[lookups.order]\nurl = "http://127.0.0.1:{shop.getsockname()[1]}/{{id}}"')
         env = {**os.environ, "OPSLENS_AUDIT_KEY": KEY}
-        with subprocess.Popen([command.OPSLENS, "ask", "where is order K42?"], env=env) as asking:
-            with shop.accept()[0]:
-                asking.kill()
+        ask = [command.OPSLENS, "ask", "where is order K42?"]
+        with subprocess.Popen(ask, env=env) as asking, shop.accept()[0]:
+            asking.kill()
     assert (await audit("list", "--json", key=None)).stdout == "[]\n"  # it would write unkeyed
     [record] = json.loads((await audit("list", "--json")).stdout)
     assert (record["question"], record["answer"]) == ("where is order K42?", UNFINISHED)
@@ -47,7 +47,7 @@ async def test_a_rerun_holds_the_earlier_attempts_calls_and_its_own_once(client,
     [entry] = [entry async for entry in log.newest_first()]
     assert [(s.id, s.observation.finding) for s in entry.interrupted] == [
         ("c1", "/data is 90% full."),
-        ("c2", "The process ended before this call returned."),
+        ("c2", "The process ended before a result was kept."),
     ]
     assert entry.trace == rerun and not entry.hearsay and client.keys("*journal*") == []
     assert "/data is 90% full." in (await audit("show", question.id)).stdout

@@ -7,18 +7,32 @@ import sys
 import time
 from types import SimpleNamespace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.audit import upkeep
+from bot.audit.verify import verify_log
 from bot.render.record import digest, footer
 from bot.store import chain
 from bot.store.formats import decode, encode
 from bot.store.snapshot import snapshot
-from bot.store.stream import INDEX, SETTINGS, STREAM, SUMMARIES
+from bot.store.stream import HEAD, INDEX, SETTINGS, STREAM, SUMMARIES
 from bot.trace import Trace
 from config.load import load_settings
-from tests.audit.support import erase, fill, named, opened, released, rows, step, trace, verified
+from tests.audit.support import (
+    OTHER,
+    erase,
+    fill,
+    named,
+    opened,
+    released,
+    rewrite,
+    rows,
+    step,
+    trace,
+    verified,
+)
 from tests.conftest import ROOT
 from tools.observation import Fact
 
@@ -104,6 +118,24 @@ async def test_a_worker_cannot_be_led_to_pass_a_removal_off_as_retention(client)
     assert named(await verified()) == {first: "removed"} and client.hexists(INDEX, second)
 
 
+@pytest.mark.parametrize(("end", "verdict"), [(0, "mismatch"), (1, "unchecked")])
+async def test_a_forged_trim_excuses_nothing(client, end, verdict):
+    ids = await fill(2)
+    kept = rows(client)[1]
+    erase(client, ids[0])
+    [forged] = await fill(1, OTHER)
+    position, fields = rows(client)[1]
+    seal = json.loads(fields[b"seal"]) | {"cut": kept[0].decode()}
+    seal["position"] = position.decode() if end else "1-0"
+    fields[b"seal"] = json.dumps(seal | ({} if end else {"previous": None})).encode()
+    rewrite(client, [kept, [position, fields]] if end else [["1-0", fields], kept])
+    client.hset(INDEX, forged, seal["position"])
+    client.delete(HEAD, SUMMARIES)
+    report = await verified()
+    assert report.verdict == verdict and report.notes == []
+    assert "Whether it was retention" in report.unchecked[-1] if end else ids[0] in named(report)
+
+
 async def test_trim_empties_an_idle_log(client, monkeypatch):
     monkeypatch.setattr(chain, "TRIM", 2)
     await fill_earlier(monkeypatch, 40, 5)
@@ -114,8 +146,6 @@ async def test_trim_empties_an_idle_log(client, monkeypatch):
 
 
 async def test_a_trim_during_a_verification_is_no_mismatch(client, monkeypatch):
-    from bot.audit.verify import verify_log
-
     await fill_earlier(monkeypatch, 40, 7)
     await fill(2)
     async with opened() as log:

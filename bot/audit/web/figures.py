@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from functools import lru_cache
+from itertools import pairwise
 from typing import get_args
 
 from bot.store.summaries import PLACE
@@ -16,7 +17,7 @@ OUTCOMES: tuple[str, ...] = get_args(Outcome)
 FEWEST_DAYS, MOST_DAYS = 14, 60
 SOURCES = 5
 
-_LATENCIES = (0.3, 1, 3, 10, 30, 60)
+_LATENCIES = (0.3, 1, 3, 10, 30)
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,8 @@ class Figures:
 
     def latency(self) -> Plot:
         counts = Counter(bisect_right(_LATENCIES, seconds) for seconds in self._seconds)
-        labels = [*(f"<{limit:g}" for limit in _LATENCIES), f"{_LATENCIES[-1]}+"]
+        ranges = (f"{low:g}\N{EN DASH}{high:g}" for low, high in pairwise(_LATENCIES))
+        labels = [f"<{_LATENCIES[0]}", *ranges, f"{_LATENCIES[-1]}+"]
         return Plot([Column(label, {"plain": counts[n]}) for n, label in enumerate(labels)])
 
     def _days(self) -> list[date]:
