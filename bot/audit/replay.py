@@ -71,8 +71,10 @@ async def replay(log: AuditLog, found: Found) -> Replay:
     if broken := [f"{f.id}: {f.detail}" for report in reports for f in report.findings]:
         return Replay(trace.id, "altered", trace.checker, notes=broken)
     notes = [f"Not in the log: {printable(series(gone))}."] if gone else []
-    if any(report.unchecked for report in reports):
-        notes.append("No key given here sealed this record. `opslens audit verify` says more.")
+    checked = zip((found, *history), reports, strict=True)
+    if unproven := [each.entry.trace.id for each, report in checked if report.unchecked]:
+        names = printable(series(unproven))
+        notes.append(f"Not sealed with a key that you gave: {names}. See `opslens audit verify`.")
     earlier = [each.entry.trace for each in history]
     objections = [printable(each) for each in grounding.review(trace, earlier)]
     verdict: Verdict = "unsupported"

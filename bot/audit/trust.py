@@ -73,7 +73,7 @@ class Trust:
         report.unchecked += [_doubt(key, number) for key, number in doubts.items()]
         if vouched := sum(each.vouched for each in self.entries.values()):
             entries = count(vouched, "entry", "entries")
-            report.notes.append(f"{entries} checked only since `audit seal` vouched for them.")
+            report.notes.append(f"For {entries}, the proof goes back only to an `audit seal`.")
 
     def _add(self, stored: Stored, name: str, key: str | None, *, late: bool) -> None:
         self.entries[stored.position] = Unproven(name, stored.fingerprint(), key, late)

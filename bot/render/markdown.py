@@ -11,7 +11,8 @@ from bot.trace import Step
 from tools.phrases import count
 
 # A colon, dot or @ is escaped where a renderer would make a link or a mention of it.
-_MARKUP = re.compile(r"[\\`*_\[\]<>&|~#!$@]|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )", re.I)
+_MARKUP = re.compile(r"[\\`*_\[\]<>&|~#!$@]|:(?=//)|(?<=www)\.|^[-+=]", re.I)
+_NUMBERED = re.compile(r"^(\d+)([.)](?: |$))")
 
 
 def timeline(entries: Sequence[Entry], zone: tzinfo) -> str:
@@ -66,7 +67,8 @@ def _step(step: Step, zone: tzinfo) -> str:
 
 
 def _plain(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", " ".join(printable(text).split()))
+    escaped = _MARKUP.sub(r"\\\g<0>", " ".join(printable(text).split()))
+    return _NUMBERED.sub(r"\1\\\2", escaped)
 
 
 def _code(text: str) -> str:

@@ -38,7 +38,7 @@ NASTY = st.lists(
     st.sampled_from(
         [
             *"=+-@\t\r\n;,\"' `|#*_\\\u200b\uff1d\u2028",
-            *("```", "<img src=x>", "[a](http://x)", "![a](b)", "http://x.example", "1. ", "&lt;"),
+            *("```", "<img src=x>", "[a](http://x)", "![a](b)", "http://x.example", "12. ", "&lt;"),
         ]
     )
 ).map("".join)
