@@ -72,3 +72,8 @@ class Question(Value):
     """The id of the trace whose calls are to be made again."""
     refusal: str = ""
     """Why it was turned away unread. Such a question is audited, but its thread forgets it."""
+
+    @property
+    def has_heading(self) -> bool:
+        """Its trace's first note leads the reply: what the alert is about, or what changed."""
+        return bool(self.alert or self.again)

@@ -92,9 +92,9 @@ class Agent:
             Supervisor(question, brief, gate, allowance, rules, model, watchers)
         )
         if earlier:
-            trace.answer = f"{again.changes(earlier, trace, zone)}\n{trace.answer}"
+            trace.notes.insert(0, again.changes(earlier, trace, zone))
         elif question.alert:
-            trace.answer = triage.report(trace, question.alert, plan.affected, specs, zone)
+            trace.notes.insert(0, triage.heading(question.alert, plan.affected, specs, zone))
         return trace
 
     def _permitted(self, question: Question) -> Mapping[str, Tool]:

@@ -4,20 +4,14 @@ from collections.abc import Sequence
 from datetime import tzinfo
 
 from bot.question import Alert
-from bot.trace import Trace
 from config.slack import Triage
 from tools.base import Context, Spec
 from tools.phrases import count, series
 
 
-def report(
-    trace: Trace, alert: Alert, affected: Sequence[str], tools: Sequence[Spec], zone: tzinfo
-) -> str:
+def heading(alert: Alert, affected: Sequence[str], tools: Sequence[Spec], zone: tzinfo) -> str:
     """The alert's word is marked as such: only the findings are evidence."""
-    named = series(affected, 8) or alert.title
-    lines = [f"Affected, according to the alert: {named}.", trace.answer]
-    if trace.outcome == "no_tool":
-        lines[1] = f"I could not check this alert. {trace.answer}"
+    lines = [f"Affected, according to the alert: {series(affected, 8) or alert.title}."]
     if not any(intent.last_resort for spec in tools for intent in spec.intents):
         lines.append("No runbooks are available here.")
     if seen := alert.precedent:
@@ -26,7 +20,7 @@ def report(
         lines.append(f"This channel has seen it before: I last looked into it at {when}{where}.")
     else:
         lines.append("I have no earlier finding for it in this channel.")
-    return "\n".join(lines)
+    return " ".join(lines)
 
 
 def skipped(verdict: str, limits: Triage) -> str:

@@ -78,6 +78,8 @@ async def _run(
         async with (
             open_store(env, common.tell, settings) as store,
             common.open_agent(settings, env, model=env.has_model) as agent,
+            service.running(agent, store, client, *(way or ("worker", ""))) as api,
         ):
             reasoner = "a model" if env.has_model else "the rules"
-            await service.run(agent, store, client, *(way or ("worker", "")), reasoner)
+            name = api.identity.get("user")
+            await service.until_signalled(f"Ready as @{name}, answering with {reasoner}.")

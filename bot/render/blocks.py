@@ -57,7 +57,8 @@ def message(trace: Trace, zone: tzinfo) -> Message:
         if len(json.dumps(blocks, ensure_ascii=False)) <= MESSAGE_CHARACTERS:
             break
     gaps = f"\nNot checked: {'; '.join(trace.not_checked)}" if trace.not_checked else ""
-    return Message(f"{escape(trace.answer, ANSWER)}{escape(gaps, 700)}\n{footer(trace)}", blocks)
+    said = "\n".join([*_notes(trace)[0], trace.answer])
+    return Message(f"{escape(said, ANSWER)}{escape(gaps, 700)}\n{footer(trace)}", blocks)
 
 
 def full_steps(trace: Trace, zone: tzinfo) -> Json:
@@ -84,11 +85,13 @@ def escape(words: str, limit: int) -> str:
 
 def _record(trace: Trace, zone: tzinfo, room: Room) -> list[Json]:
     today = trace.question.asked_at.astimezone(zone).date()
-    blocks = [block(*prose(clip(trace.answer, room.answer), today, zone))]
+    heading, notes = _notes(trace)
+    blocks = [paragraph(*with_times(clip(h, room.answer // 2), today, zone)) for h in heading]
     alert = trace.question.alert
     if alert and alert.precedent and alert.precedent.link:  # Slack's own, for a post of ours
         link = {"type": "link", "url": alert.precedent.link, "text": "The earlier finding"}
         blocks.append(paragraph(link))
+    blocks.append(block(*prose(clip(trace.answer, room.answer), today, zone)))
     if trace.steps:
         blocks.append({"type": "divider"})
     blocks += [_step(step, zone, room.width) for step in trace.steps[: room.steps]]
@@ -101,8 +104,14 @@ def _record(trace: Trace, zone: tzinfo, room: Room) -> list[Json]:
             gaps.append(f"and {len(trace.not_checked) - room.gaps} more")
         lines = "".join(f"\n• {gap}" for gap in gaps)
         blocks.append(paragraph(text("Not checked", bold=True), text(lines)))
-    notes = [clip(note, max(room.width, 200)) for note in trace.notes[:8]]
+    notes = [clip(note, max(room.width, 200)) for note in notes[:8]]
     return blocks + [paragraph(text(note, italic=True)) for note in notes]
+
+
+def _notes(trace: Trace) -> tuple[list[str], list[str]]:
+    """The one that goes above the answer, if any, and the rest."""
+    above = int(trace.question.has_heading)
+    return trace.notes[:above], trace.notes[above:]
 
 
 def _step(step: Step, zone: tzinfo, width: int) -> Json:

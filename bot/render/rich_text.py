@@ -24,7 +24,7 @@ def block(*parts: Json) -> Json:
 
 
 def section(*elements: Json) -> Json:
-    return {"type": "rich_text_section", "elements": list(elements)}
+    return {"type": "rich_text_section", "elements": list(elements) or [text("")]}
 
 
 def paragraph(*elements: Json) -> Json:

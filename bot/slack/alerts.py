@@ -48,6 +48,8 @@ def firing(message: Mapping[str, Any], lines: Sequence[str]) -> tuple[Alert, lis
     source, title = _heading(lines, raw, is_paged=bool(paged))
     if not source:
         return None
+    if "Resolved" in lines and source != "PagerDuty":  # a group lists those after the firing ones
+        lines = lines[: lines.index("Resolved")]
     kind = _kind(title, lines)
     incident = paged[1] if paged and source == "PagerDuty" else kind
     alert = Alert(source=source, title=clip(title, 200), kind=kind, incident=incident)

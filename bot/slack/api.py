@@ -25,6 +25,10 @@ class Declined(Exception):
     """Slack did not do it, and asking again will not help. The message is Slack's code."""
 
 
+class Unanswered(SlackUnavailable):
+    pass
+
+
 class Limited(SlackUnavailable):
     """Slack did not do it, and will after `seconds`."""
 
@@ -69,8 +73,21 @@ class Api:
             raise Declined(said) from None
         except NETWORK_ERRORS as error:
             self._failed(method, "no_response")
-            raise SlackUnavailable(f"{method} got no response: {cause(error)}.") from None
+            raise Unanswered(f"{method} got no response: {cause(error)}.") from None
         return dict(response.data)
+
+    async def surely(self, method: str, **params: Any) -> Json:
+        """For what must not be done twice: tried again only when Slack says that it failed."""
+        for _ in range(TRIES):
+            try:
+                return await self.once(method, **params)
+            except Limited as limited:
+                await limited.wait()
+            except Unanswered:
+                raise
+            except SlackUnavailable:
+                await asyncio.sleep(1)
+        return await self.once(method, **params)
 
     async def call(self, method: str, patience: float = math.inf, **params: Any) -> Json:
         """For what is safe to repeat. `patience` is how long a rate limit may be waited out.

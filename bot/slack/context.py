@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from bot.question import CONTEXT_LIMIT, SlackMessage
-from bot.slack import events, texts
+from bot.slack import alerts, events, texts
 from bot.slack.api import Api, Json
 from tools.phrases import clip
 
@@ -21,7 +21,9 @@ async def read_context(
 
     def said(message: Json, limit: int) -> str:
         # Masked before it is cut, or half a secret could stay.
-        return bounded(texts.lines(message), redact, limit)
+        lines = texts.lines(message)
+        alert = alerts.firing(message, lines) if message.get("bot_id") else None
+        return bounded(alert[1] if alert else lines, redact, limit)
 
     first = [said(m, HEAD) for m in before[:1] if m["ts"] == where.thread_ts]
     room = CONTEXT_LIMIT - sum(len(text) + 1 for text in first)

@@ -2,35 +2,33 @@
 
 import asyncio
 import logging
-import time
-from functools import partial
+from weakref import WeakValueDictionary
 
 from bot.question import Standing
 from bot.slack.api import UNSUPPORTED, Api, Declined, Json
-
-FRESH_SECONDS = 300
-KEPT = 5_000
+from bot.store.standings import Standings
 
 logger = logging.getLogger(__name__)
 
 
 class People:
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: Api, known: Standings) -> None:
         self._api = api
-        self._known: dict[tuple[str, str], tuple[float, asyncio.Task[Standing]]] = {}
+        self._known = known
+        self._asking: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         self._has_warned = False
 
     async def standing(self, user: str, team: str) -> Standing:
         """`team` is the workspace that the event gave for them, if any."""
-        key = user, team
-        since, task = self._known.get(key, (0, None))
-        if task is None or time.monotonic() - since > FRESH_SECONDS:
-            task = asyncio.create_task(self._look_up(user, team))
-            task.add_done_callback(partial(self._forget_failure, key))
-            self._known[key] = time.monotonic(), task
-            if len(self._known) > KEPT:
-                del self._known[next(iter(self._known))]
-        return await asyncio.shield(task)
+        if self.is_foreign(team):
+            return "outsider"
+        async with self._asking.setdefault(user, asyncio.Lock()):
+            if standing := await self._known.get(user):
+                return standing
+            standing = await self._look_up(user, team)
+            if standing in {"member", "guest", "outsider"}:
+                await self._known.set(user, standing)
+            return standing
 
     def is_foreign(self, team: str) -> bool:
         """By the workspace alone. In an Enterprise organisation that cannot tell."""
@@ -46,8 +44,6 @@ class People:
         return bool((found.get("channel") or {}).get("is_ext_shared"))
 
     async def _look_up(self, user: str, team: str) -> Standing:
-        if self.is_foreign(team):
-            return "outsider"
         try:
             profile = (await self._api.call("users.info", user=user)).get("user") or {}
         except Declined as error:
@@ -72,7 +68,3 @@ class People:
             return "outsider"
         is_guest = profile.get("is_restricted") or profile.get("is_ultra_restricted")
         return "guest" if is_guest else "member"
-
-    def _forget_failure(self, key: tuple[str, str], task: asyncio.Task[Standing]) -> None:
-        if task.cancelled() or task.exception() or task.result() == "unknown":
-            self._known.pop(key, None)

@@ -28,6 +28,7 @@ class Reply:
         self._where = work.question.slack
         self._question = work.question
         self._placeholder = work.placeholder
+        self._is_known = bool(work.message or not work.trace)  # an earlier release kept no copy
 
     @property
     def is_shown(self) -> bool:
@@ -55,7 +56,7 @@ class Reply:
                 if (found.get("metadata") or {}).get("event_type") == PROGRESS:
                     spare.append(found["ts"])
                 elif not delivered:
-                    delivered = _as_found(message, found)
+                    delivered = _as_found(message if self._is_known else Delivery(), found)
         if spare and not delivered:
             delivered = await self._update(message, spare[0])
         delivered = delivered or await self._post_anew(message)

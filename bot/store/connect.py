@@ -7,6 +7,7 @@ from typing import Any
 from redis import exceptions
 from redis.asyncio import BlockingConnectionPool, ConnectionPool, Redis, Sentinel
 from redis.asyncio.retry import Retry
+from redis.asyncio.sentinel import MasterNotFoundError
 from redis.backoff import ConstantBackoff
 
 from bot.store import embedded
@@ -17,6 +18,7 @@ from bot.store.log import AuditLog
 from bot.store.presence import Presence
 from bot.store.rates import Rates
 from bot.store.readings import Readings
+from bot.store.standings import Standings
 from bot.store.threads import Threads
 from config.environment import SENTINEL, Environment
 from config.errors import SetupError, Unavailable
@@ -39,6 +41,7 @@ class Store:
         )
         self.alerts = Alerts(redis, settings.slack.triage, settings.state.thread_seconds)
         self.rates = Rates(redis)
+        self.standings = Standings(redis)
         self.presence = Presence(redis)
         self.log = AuditLog(redis, settings, env)
         self._env = env
@@ -49,6 +52,8 @@ class Store:
             return embedded.explain(self._env.data_dir, cause(error))
         address = self.url.partition("://")[2].partition("?")[0].rpartition("@")[2]
         where = address.partition("/")[0] or address
+        if isinstance(error, MasterNotFoundError):  # its text describes every connection
+            return f"No Sentinel at {where} names a master. Check them, and REDIS_URL."
         if isinstance(error, exceptions.AuthenticationError | exceptions.NoPermissionError):
             return f"Redis at {where} refused us: {cause(error)}. Check the login in REDIS_URL."
         if isinstance(error, exceptions.ResponseError):

@@ -31,7 +31,7 @@ def _finished(task: asyncio.Task[None]) -> None:
 async def whisper(api: Api, where: SlackMessage, user: str, text: str) -> None:
     """Only `user` sees it. Slack does not show one in a thread that has no replies yet."""
     try:
-        await api.once(
+        await api.surely(
             "chat.postEphemeral",
             channel=where.channel,
             user=user,

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 from bot.agent.loop import Agent, refused, unasked
 from bot.agent.replies import APOLOGY
-from bot.question import Alert, Precedent
+from bot.question import CONTEXT_LIMIT, Alert, Precedent
 from bot.render import blocks
 from bot.slack.api import Api, Declined
 from bot.slack.client import SlackUnavailable
@@ -21,11 +21,14 @@ from bot.trace import Question, SlackMessage, Trace, now
 from bot.worker import metrics
 from bot.worker.door import Door
 from config.slack import TOOLS
+from tools.phrases import clip
 
 ATTEMPTS = 3
 QUARANTINE_SECONDS = 15
 # How long to wait for the thread: with nothing else to go on, and with earlier answers in it.
 FIRST_READ_SECONDS, READ_SECONDS = 20, 3
+# Slack allows about 50 reads of a thread a minute, and a lost post must be able to have one.
+REREADS = 20
 
 logger = logging.getLogger(__name__)
 
@@ -107,8 +110,9 @@ class Desk:
         elif question.alert:
             known = {"alert": await self._with_precedent(question.alert, where)}
         else:
-            context, unread = await self._context(where, history)
-            known = {"context": context}
+            context, unread = await self._context(question.id, where, history)
+            both = "\n".join(filter(None, [question.context, context]))
+            known = {"context": clip(both, CONTEXT_LIMIT)}
         question = question.model_copy(update=known)
         watchers = [*store.log.journal(question), progress]
         readings = store.readings.of(where.channel)
@@ -119,17 +123,22 @@ class Desk:
             trace.notes.append(f"I could not read what was said in this thread: {unread}.")
         return trace
 
-    async def _context(self, where: SlackMessage, history: Sequence[Trace]) -> tuple[str, str]:
+    async def _context(
+        self, name: str, where: SlackMessage, history: Sequence[Trace]
+    ) -> tuple[str, str]:
         """What was said before the question, and why that could not be read, if so."""
-        if where.ts == where.thread_ts:
+        if where.ts == where.thread_ts or where.is_direct:  # there, all that is said is to us
             return "", ""
+        known = history[-1].question.context if history else ""
+        if history and not await self._store.rates.take("rereads", name, REREADS):
+            return known, "I am close to Slack's rate limit"
         seconds = READ_SECONDS if history else FIRST_READ_SECONDS
         try:
             async with asyncio.timeout(seconds + 5):
                 return await read_context(self._api, where, self._agent.redact, seconds), ""
         except (Declined, SlackUnavailable, TimeoutError) as error:
             why = f"Slack said {error}" if isinstance(error, Declined) else "Slack did not answer"
-            return history[-1].question.context if history else "", why
+            return known, why
 
     async def _with_precedent(self, alert: Alert, where: SlackMessage) -> Alert:
         if not (seen := await self._store.alerts.precedent(alert, where.channel)):

@@ -10,7 +10,7 @@ from bot.agent.loop import Agent
 from bot.render.blocks import AGAIN, FULL_STEPS
 from bot.slack import alerts, events, texts
 from bot.slack.api import Api, Json
-from bot.slack.context import bounded
+from bot.slack.context import HEAD, bounded
 from bot.store.connect import Store
 from bot.trace import Question, SlackMessage
 from bot.worker import metrics
@@ -49,11 +49,8 @@ class Intake:
             return
         if events.is_question(event, self._api.user):
             where = events.where(body)
-            text = self._agent.clean(texts.plain_text(event.get("text") or "", self._api.user))
             try:
-                await self._accept(
-                    Question(text=text, thread=where.thread, user=event["user"], slack=where)
-                )
+                await self._accept(self._question(event, where))
             except Unavailable:
                 # Processes cannot confer without Redis, so among several the first copy decides.
                 if self._health.is_alone or (events.is_first_copy(event) and not is_retry):
@@ -84,6 +81,16 @@ class Intake:
             self._tell_once(where, user, NOT_PRESSED)  # Slack does not send a press again
             raise
 
+    def _question(self, event: Json, where: SlackMessage) -> Question:
+        forwarded = texts.lines({"attachments": event.get("attachments")})
+        return Question(
+            text=self._agent.clean(texts.plain_text(event.get("text") or "", self._api.user)),
+            thread=where.thread,
+            user=event["user"],
+            slack=where,
+            context=bounded(forwarded, self._agent.redact, HEAD),
+        )
+
     def _alert(self, body: Json) -> Question | None:
         event, where = body["event"], events.where(body)
         channel = self._agent.settings.slack.channels.get(where.channel)
@@ -110,7 +117,8 @@ class Intake:
             async with asyncio.timeout(STORE_SECONDS):
                 question, skipped = await self._judged(question, where)
                 if await self._store.inbox.accept(question, f"{where.channel}:{where.ts}"):
-                    await self._jobs.send(question.thread)
+                    # Should this fail, the thread is found as overdue.
+                    in_passing(self._jobs.send(question.thread))
                     if skipped:
                         metrics.SKIPPED.labels(skipped).inc()
         except (RedisError, TimeoutError) as error:

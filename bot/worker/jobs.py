@@ -10,7 +10,7 @@ import os
 import socket
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from datetime import timedelta
 from itertools import count
 
@@ -46,7 +46,7 @@ class Jobs:
         name, started = self._start_worker(), time.monotonic()
         is_adopted = False
         while True:
-            with suppress(RedisError, TimeoutError):
+            try:
                 if not is_adopted:
                     await self._store.inbox.adopt()
                     is_adopted = True
@@ -56,6 +56,10 @@ class Jobs:
                     # No more than there is room for, or a backlog would be sent again and again.
                     for thread in await self._store.inbox.overdue(self._drain.room):
                         await self.send(thread)
+            except (RedisError, TimeoutError):
+                pass  # those who are kept from their work say so
+            except Exception:
+                logger.exception("Could not look for overdue threads.")
             await asyncio.sleep(SWEEP_SECONDS)
 
     async def stop(self, grace_seconds: float) -> None:

@@ -37,9 +37,11 @@ def _briefly(record: logging.LogRecord) -> bool:
     error = record.exc_info[1] if record.exc_info else None
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
-    if isinstance(error, RedisError) and record.name.startswith("docket"):
+    if record.name.startswith("docket") and (
+        isinstance(error, RedisError) or record.getMessage().startswith("Redis ")
+    ):
         record.exc_info = None
-        return record.getMessage().startswith("Redis is unavailable")
+        return record.getMessage().startswith("Redis is unavailable, retrying")
     if record.name.startswith("slack_") and isinstance(error, OSError):
         record.exc_info = None
     return True

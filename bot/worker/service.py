@@ -2,8 +2,10 @@
 
 import asyncio
 import errno
+import gc
 import logging
 import signal
+import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Literal
@@ -44,47 +46,50 @@ def way_in(serve: Serve, env: Environment) -> tuple[Mode, str]:
     return "socket", require("SLACK_APP_TOKEN", env.slack_app_token)
 
 
-async def run(
-    agent: Agent, store: Store, client: AsyncWebClient, mode: Mode, secret: str, reasoner: str
-) -> None:
-    """Until SIGINT or SIGTERM."""
+@asynccontextmanager
+async def running(
+    agent: Agent, store: Store, client: AsyncWebClient, mode: Mode, secret: str = ""
+) -> AsyncIterator[Api]:
+    """The bot runs during the block, and then finishes or hands over its work."""
     serve = agent.settings.serve
     api = Api(client, await identify(client), lambda *why: metrics.SLACK_ERRORS.labels(*why).inc())
-    door = Door(agent.settings, store, People(api))
+    door = Door(agent.settings, store, People(api, store.standings))
     drain = Drain(Desk(agent, store, api, door), store, serve.concurrency)
     health = Health(store, api)
-    stop = asyncio.Event()
-    async with open_jobs(store, drain) as jobs:
-        async with AsyncExitStack() as listening:
-            routes = health.routes()
-            if mode != "worker":
-                from bot.slack.listener import bolt_app, over_http
-                from bot.slack.socket_mode import open_socket
+    async with AsyncExitStack() as stack:
+        jobs = await stack.enter_async_context(open_jobs(store, drain))
+        stack.push_async_callback(jobs.stop, serve.grace_seconds)
+        routes = health.routes()
+        if mode != "worker":
+            from bot.slack.listener import bolt_app, over_http
+            from bot.slack.socket_mode import open_socket
 
-                app = bolt_app(api, Intake(agent, store, api, door, jobs, health))
-                await health.join()
-                listening.push_async_callback(health.leave)
-            if mode == "http":
-                routes.append(web.post(EVENTS_PATH, over_http(app, secret)))
-            if mode == "http" or serve.port is not None:
-                await listening.enter_async_context(_serving(routes, serve))
-            if mode == "socket":
-                socket = open_socket(app, secret, health.greeted)
-                health.is_connected = await listening.enter_async_context(socket)
-            tasks = [
-                asyncio.create_task(each) for each in (stop.wait(), jobs.work(), health.watch())
-            ]
-            for number in (signal.SIGINT, signal.SIGTERM):
-                asyncio.get_running_loop().add_signal_handler(number, stop.set)
-            logger.info("Ready as @%s, answering with %s.", api.identity.get("user"), reasoner)
-            ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            for task in tasks:
-                task.cancel()
-            stopping = asyncio.create_task(jobs.stop(serve.grace_seconds))
-        await stopping
-    for task in ended:
-        task.result()
-    logger.info("Stopped.")
+            app = bolt_app(api, Intake(agent, store, api, door, jobs, health))
+            await health.join()
+            stack.push_async_callback(health.leave)
+        if mode == "http":
+            routes.append(web.post(EVENTS_PATH, over_http(app, secret)))
+        if mode == "socket":
+            socket = open_socket(app, secret, health.greeted)
+            health.is_connected = await stack.enter_async_context(socket)
+        if mode == "http" or serve.port is not None:
+            await stack.enter_async_context(_serving(routes, serve))
+        for work in (jobs.work(), health.watch()):
+            stack.callback(asyncio.create_task(work).cancel)
+        yield api
+
+
+async def until_signalled(ready: str) -> None:
+    # Both keep acknowledgements prompt: a full collection would walk every imported module, and a
+    # tool's thread would keep the interpreter for 5 ms at each of the loop's system calls.
+    gc.freeze()
+    sys.setswitchinterval(0.001)
+    stop = asyncio.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    logger.info(ready)
+    await stop.wait()
+    logger.info("Stopping.")
 
 
 @asynccontextmanager

@@ -62,6 +62,14 @@ PRONOUNS = frozenset(words("it it's its that them they those there this one ones
 AGAIN = frozenset(
     words("again now still recheck refresh why ones details update yet better change")
 )
+# With these alone, a question is about whatever its thread is about.
+INQUIRING = frozenset(
+    words("""
+    cause caused causes causing root happen happened happening thoughts ideas advice opinion
+    investigate explain triage diagnose debug analyse analyze summarise summarize summary serious
+    impact affected affecting means meaning ptal eyes dig
+    """)
+)
 CLOSER = frozenset(words("dig drill zoom deeper down inside further"))
 TELLING = frozenset(words("is are was were has have says said keeps got i we alert at hit"))
 FILLERS = frozenset(words("and also but so ok okay hey hi yo um btw quick q then now sorry"))

@@ -11,7 +11,7 @@ from bot.reasoners.rules.follow_ups import repeat
 from bot.reasoners.rules.parts import read
 from bot.reasoners.rules.reading import Mention, Reading
 from bot.reasoners.rules.requests import asks_for_change
-from bot.reasoners.rules.situation import Situation, affected, read_situation
+from bot.reasoners.rules.situation import Situation, affected, placed, read_situation
 from bot.reasoners.rules.slots import SEARCH, Setting
 from bot.reasoners.rules.text import clauses
 from bot.reasoners.rules.vocabulary import Vocabulary
@@ -54,8 +54,10 @@ def make_plan(question: str, brief: Brief, context: str = "") -> Plan:
     if not chosen and not plan.changes:
         # A gap stays in `unanswered`: a look at what it names may not be what was asked.
         chosen = _about([m for reading in readings for m in reading.mentions], specs)
-        if not chosen and all(len(r.unknown()) <= 1 + r.has_pronoun for r in readings):
+        strange = [t for r in readings for t in r.unknown() if t.word not in english.INQUIRING]
+        if not chosen and len(strange) <= 2 * any(reading.has_pronoun for reading in readings):
             chosen = situation.asks or _about(situation.named, specs)
+            plan.unanswered = [] if chosen and not strange else plan.unanswered
         if not chosen and any(r.says(english.TRADE) and r.is_question for r in readings):
             chosen = _last_resort(question, specs)
             plan.is_guess = bool(chosen)
@@ -67,12 +69,14 @@ def plan_triage(alert: str, brief: Brief) -> Plan:
     """Nobody asked, so nothing in the alert is a request: check what it names, and its runbook."""
     specs = [*brief.tools, *brief.forbidden]
     situation = read_situation(alert, specs, Vocabulary(specs, brief.discovered), alert=True)
-    checks = situation.asks or _about(situation.named, specs)
+    searchers = [spec for spec in specs if any(intent.last_resort for intent in spec.intents)]
+    reading = [ask for ask in situation.asks if ask.spec in searchers]
+    checks = [a for a in situation.asks if a not in reading] or _about(situation.named, specs)
     plan = Plan(affected=affected(situation))
     if not checks:
         plan.unanswered.append("what the alert reports")
     search = _last_resort(situation.topic, brief.tools) if situation.topic else []
-    return _with_calls(plan, [*checks, *search])
+    return _with_calls(plan, [*checks, *(reading or search)])
 
 
 def _with_calls(plan: Plan, chosen: Sequence[Ask]) -> Plan:
@@ -102,6 +106,8 @@ def _understand(
         setting = Setting(said, previous, _nearby(reading, readings), topic)
         asks = repeat(reading, previous, vocabulary.configured, alone=len(readings) == 1)
         asks = asks or choose(reading, specs, vocabulary, setting)
+        if not earlier and not reading.says(english.EVERY - {"any", "anything"}):
+            asks = [placed(ask, situation) for ask in asks]
         if not asks and reading.is_question and reading.unknown(reading.recognised):
             plan.unanswered.append(f'"{clip(reading.typed, 120)}"')
         places = [mention for mention in reading.mentions if mention.kind in SCOPES]

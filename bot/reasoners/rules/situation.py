@@ -20,23 +20,32 @@ from tools.phrases import clip
 LINES = 24
 ASKS = 4
 
-_LINK = re.compile(r"\bhttps?://\S+")
-_HUMPS = re.compile(r"(?<![\w/.:-])[A-Z]\w*(?![\w/-]|\.\w)|(?<![\w/.:-])[a-z]+(?:_[a-z]+)+\b")
-_HUMP = re.compile(r"(?<=[a-z\d])(?=[A-Z][a-z]|[A-Z]{3})|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})|_")
+# The kinds of name that an alert can be about, unlike a time, a figure or a document.
+_THINGS = SCOPES | {"service", "path", "queue", "resource", "id"}
+
+_HUMPS = re.compile(r"(?<![\w/.:-])(?:[A-Z]+[a-z]{2,}\w*|[a-z]+(?:_[a-z]+)+)(?![\w/-]|\.\w)")
+_HUMP = re.compile(
+    r"(?<=[a-z])(?=[A-Z][a-z]|[A-Z]{3}|\d+[A-Z][a-z])|(?<=[A-Z\d])(?=[A-Z][a-z]{2})|_"
+)
 _NOISE = re.compile(
-    r"\b(?:(?:firing|resolved):\d+|firing|(?:re-)?triggered|critical|warn(?:ing)?|p\d|alerts?|"
-    r"cloudwatch alarm|account: \d+|alarm state:? \w+|threshold crossed)\b|#\d+\b(?=:)",
+    r"\bhttps?://\S+|(?<![\w/])/dev/(?!shm)\S+|#\d+\b(?=:)|\b(?:(?:firing|resolved):\d+|firing|"
+    r"(?:re-)?triggered|critical|warn(?:ing)?|p\d|alerts?|alarm state:? \w+|node.exporter)\b",
     re.IGNORECASE,
 )
+_PLATFORM = re.compile(r"\b(?:systemd|kube|pod|container)\b(?![-./])")  # never the service meant
+_ALARM = re.compile(r"CloudWatch Alarm \| (.+?) \| ([\w-]+)")
 _LABEL = re.compile(r"(?<![\w/-])([a-z_]{2,30}) ?[=:] ?\"?([\w/][\w./@-]*)(?::\d+)?", re.IGNORECASE)
 _PORT = re.compile(r"(?<![\w./:-])([a-z\d][\w.-]*):\d{4,5}\b", re.IGNORECASE)
 # How a person would say what a label says. Labels about the alert itself say nothing.
 _SAID = {
     **dict.fromkeys(("instance", "host", "hostname", "node", "nodename"), "on host {}"),
+    **dict.fromkeys(("mountpoint", "path"), "on {}"),
     **dict.fromkeys(("service", "unit"), "service {}"),
     **dict.fromkeys(("queue", "queue_name", "queuename"), "the {} queue"),
+    "dbinstanceidentifier": "rds instance {}",
+    "functionname": "lambda {}",
     **dict.fromkeys(("job", "severity", "priority", "team", "device", "fstype"), ""),
-    **dict.fromkeys(("grafana_folder", "env", "environment", "urgency", "value"), ""),
+    **dict.fromkeys(("grafana_folder", "env", "environment", "urgency", "value", "namespace"), ""),
 }
 
 
@@ -52,35 +61,54 @@ def read_situation(
     context: str, specs: Sequence[Spec], vocabulary: Vocabulary, *, alert: bool
 ) -> Situation:
     """The first line heads the thread. In a discussion, the latest lines matter next."""
-    lines = [line for line in map(_plain, context.splitlines()) if re.search(r"\w", line)]
+    said, topic = context.splitlines(), ""
+    if said and (alarm := _ALARM.search(said[0])):  # its name is no resource's, however it looks
+        said[0], topic = f"cloudwatch alarm in {alarm[2]}", alarm[1].replace("-", " ")
+    lines = [line for line in map(_plain, said) if re.search(r"\w", line)]
     if not lines:
         return Situation()
     lines = lines[:LINES] if alert or len(lines) <= LINES else [lines[0], *lines[1 - LINES :]]
     readings = [Reading(clip(line, 300), vocabulary) for line in lines]
-    named = [m for reading in readings for m in reading.mentions if _is_named(m, reading)]
-    around = [replace(mention, at=frozenset()) for mention in named]
+    named = [replace(m, at=frozenset()) for r in readings for m in r.mentions if _is_named(m)]
     asks: list[Ask] = []
-    heading = readings[0]
-    for reading in [heading, *(readings[1:] if alert else reversed(readings[1:]))]:
+    heading, *rest = readings
+    for reading in [heading, *(rest if alert else reversed(rest))]:
         gist = Reading(_gist(reading), vocabulary)
-        found = choose(gist, specs, vocabulary, Setting([around], nearby=around))
-        # Below the heading, a stray cue is no reason for another call.
-        for ask in found:
-            is_about_something = any(m.kind not in SCOPES for m in ask.stated)
-            is_new = all(ask.intent is not other.intent for other in asks)
+        for ask in choose(gist, specs, vocabulary, Setting([named], nearby=named)):
+            kinds = {mention.kind for mention in ask.stated}
+            # Below the heading, a stray cue is no reason for another call.
+            is_wanted = reading is heading or not asks or kinds & {*_THINGS - SCOPES, "document"}
             is_search = any(mention.kind == CLAUSE for mention in ask.mentions)
-            if is_new and not is_search and (reading is heading or is_about_something or not asks):
+            if is_wanted and not is_search and all(ask.intent is not a.intent for a in asks):
                 heading = heading if asks else reading
                 asks.append(replace(_without_threshold(ask), reading=None))
-    places = {index for m in heading.mentions if m.kind in SCOPES for index in m.at}
-    words = [token.word for index, token in enumerate(heading.tokens) if index not in places]
-    topic = " ".join(dict.fromkeys(word for word in words if word.isalpha()))
-    return Situation(asks[:ASKS], around, topic)
+    heading = Reading(_plain(topic), vocabulary) if topic else heading
+    return Situation(asks[:ASKS], named, _subject(heading))
 
 
 def affected(situation: Situation) -> list[str]:
     used = [mention for ask in situation.asks for mention in ask.mentions]
-    return [m.value for m in distinct([*used, *(m for m in situation.named if m.catalogued)])]
+    found = [*used, *(mention for mention in situation.named if mention.catalogued)]
+    return [mention.value for mention in distinct(found) if mention.kind in _THINGS]
+
+
+def placed(ask: Ask, situation: Situation) -> Ask:
+    """Under an alert about one host, a question that names no host is about that one."""
+    slots = {
+        slot: distinct(found)
+        for slot, kind in ask.intent.slots.items()
+        if kind in SCOPES and slot not in ask.slots
+        if (found := [mention for mention in situation.named if mention.kind == kind])
+    }
+    return ask.with_slots(slots)
+
+
+def _subject(reading: Reading) -> str:
+    """Without where it happened: a runbook is for every host."""
+    places = {i for m in reading.mentions if m.kind in {*SCOPES, "path"} for i in m.at}
+    words = [token.word for index, token in enumerate(reading.tokens) if index not in places]
+    idle = {"on", "host", "node", "is", "above", "below", "over"}
+    return " ".join(dict.fromkeys(word for word in words if word.isalpha() and word not in idle))
 
 
 def _plain(line: str) -> str:
@@ -88,18 +116,19 @@ def _plain(line: str) -> str:
         name = match[1].lower()
         return _SAID[name].format(match[2]) if name in _SAID else match[0]
 
-    line = _NOISE.sub(" ", _LINK.sub(" ", line))
+    line = _NOISE.sub(" ", line)
     line = _PORT.sub(r"on host \1", _LABEL.sub(label, line))
     line = _HUMPS.sub(lambda match: _HUMP.sub(" ", match[0]).lower(), line)
+    line = _PLATFORM.sub(" ", _NOISE.sub(" ", line))
     line = re.sub(r"[\[\]{}()|*`=]|[:,.](?=\s|$)", " ", line)
     return " ".join(re.sub(r"\bon\s+(?:host\s+)?on host\b", "on host", line).split())
 
 
-def _is_named(mention: Mention, reading: Reading) -> bool:
-    """Not merely guessed from its place in a sentence, unless that is a place to look."""
+def _is_named(mention: Mention) -> bool:
+    """A word that could be anything is not carried to other lines, unless it is like a host."""
     if mention.weight == Weight.LOOSE:
         return mention.kind in SCOPES and any(map(str.isdigit, mention.value))
-    return mention.kind != CLAUSE
+    return mention.kind != CLAUSE and not mention.made
 
 
 def _gist(reading: Reading) -> str:
