@@ -28,6 +28,9 @@ class Call(Value):
         words = [str(v) if k == "check" else f"{k}={v}" for k, v in self.args.items()]
         return " ".join([self.tool, *words])
 
+    def is_same(self, other: "Call") -> bool:
+        return (self.tool, self.args) == (other.tool, other.args)
+
     def covers(self, other: "Call | Lead") -> bool:
         """Whether this call reads what `other` would."""
         if self.tool != other.tool:
@@ -58,6 +61,7 @@ class Answer(Value):
 class Rejection(Value):
     text: str
     reason: str
+    part: Literal["answer", "decision"] = "answer"
 
 
 class Usage(BaseModel):

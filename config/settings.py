@@ -18,6 +18,8 @@ from config.queues import Queue
 from config.slack import Serve, Slack, State
 from config.table import LocalPath, Table, Text
 
+Style = Literal["act", "reason", "recap"]
+
 REGION = r"[a-z]{2}(?:-gov|-iso[a-z]?)?-(?:north|south|east|west|central){1,2}-\d"
 
 
@@ -38,8 +40,10 @@ def _pattern(pattern: str) -> str:
 
 class Model(Table):
     name: Text = "gpt-6.1-terra"
-    protocol: Literal["auto", "responses", "chat"] = "auto"
-    head_start: bool = False
+    protocol: Literal["auto", "responses", "chat", "json", "text"] = "auto"
+    head_start: bool = True
+    style: Style = "recap"
+    temperature: float | None = Field(None, ge=0, le=2)
 
 
 class Budget(Table):

@@ -50,6 +50,17 @@ class Context:
 
 
 @dataclass(frozen=True)
+class Example:
+    """One use of a tool, to show a small model. Its names are made up."""
+
+    question: str
+    decision: str
+    args: Mapping[str, str]
+    finding: str = ""
+    answer: str = ""
+
+
+@dataclass(frozen=True)
 class Spec:
     name: str
     description: str
@@ -61,6 +72,7 @@ class Spec:
     names: tuple[Name, ...] = ()
     shapes: tuple[Shape, ...] = ()
     remembers: bool = False
+    example: Example | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What one question may still spend: calls, time and tokens."""
 
 import time
+from datetime import datetime
 from typing import Protocol
 
 from bot.trace import Question
@@ -9,20 +10,27 @@ from tools.phrases import count
 
 
 class Ledger(Protocol):
-    """The budgets that questions share."""
+    """What all questions share: budgets, and which models are down."""
 
     async def charge(self, question: Question, step: str, limit: int) -> int | None: ...
 
     async def tokens_today(self) -> int: ...
 
-    async def spend_tokens(self, tokens: int) -> None: ...
+    async def spend_tokens(self, question: Question, total: int) -> None:
+        """`total` is all that the question has spent, so that a rerun is not charged again."""
+
+    async def outage(self, model: str) -> tuple[str, datetime] | None:
+        """Why it is down and when it will be tried again; None if the caller may try it."""
+
+    async def note_outage(self, model: str, why: str | None) -> None:
+        """None says that it has answered."""
 
 
 class Allowance:
     def __init__(self, budget: Budget, question: Question, ledger: Ledger) -> None:
         self._budget = budget
         self._question = question
-        self._ledger = ledger
+        self.ledger = ledger
         self._started = time.monotonic()
         self._calls = 0
         self._thread_left = budget.calls_per_thread
@@ -50,6 +58,11 @@ class Allowance:
         return min(self._budget.calls_per_question - self._calls, self._thread_left)
 
     @property
+    def calls_to_spare(self) -> int:
+        """For a head start, which leaves the model a quarter of the question's calls."""
+        return max(self.calls_left - self._budget.calls_per_question // 4, 0)
+
+    @property
     def exhausted(self) -> str | None:
         """The limit that has been reached, if any."""
         budget = self._budget
@@ -67,7 +80,7 @@ class Allowance:
         if self.exhausted:
             return None
         step = f"c{self._calls + 1}"
-        left = await self._ledger.charge(self._question, step, self._budget.calls_per_thread)
+        left = await self.ledger.charge(self._question, step, self._budget.calls_per_thread)
         self._thread_left = left or 0
         if left is None:
             return None
@@ -75,7 +88,4 @@ class Allowance:
         return step
 
     async def has_tokens(self) -> bool:
-        return await self._ledger.tokens_today() < self._budget.tokens_per_day
-
-    async def spend_tokens(self, tokens: int) -> None:
-        await self._ledger.spend_tokens(tokens)
+        return await self.ledger.tokens_today() < self._budget.tokens_per_day

@@ -87,7 +87,7 @@ class Gate:
             valid = series(list(tool.spec.args.model_fields))
             return _refuse(call, f"Bad arguments ({wrong}). {call.tool} takes {valid}.")
         call = call.model_copy(update={"args": args.model_dump(mode="json", exclude_none=True)})
-        if any((call.tool, call.args) == (other.tool, other.args) for other in made):
+        if any(map(call.is_same, made)):
             return _refuse(call, "This call was made already; its result stands.")
         return Admitted(call, tool, args)
 

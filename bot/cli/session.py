@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
+from datetime import datetime
 from typing import TypeVar
 
 from redis.exceptions import RedisError
@@ -41,8 +42,14 @@ class BestEffort:
     async def tokens_today(self) -> int:
         return await self.attempt(lambda s: s.budgets.tokens_today(), 0)
 
-    async def spend_tokens(self, tokens: int) -> None:
-        await self.attempt(lambda s: s.budgets.spend_tokens(tokens), None)
+    async def spend_tokens(self, question: Question, total: int) -> None:
+        await self.attempt(lambda s: s.budgets.spend_tokens(question, total), None)
+
+    async def outage(self, model: str) -> tuple[str, datetime] | None:
+        return await self.attempt(lambda s: s.budgets.outage(model), None)
+
+    async def note_outage(self, model: str, why: str | None) -> None:
+        await self.attempt(lambda s: s.budgets.note_outage(model, why), None)
 
     async def add(self, tool: str, values: Mapping[str, float]) -> None:
         await self.attempt(lambda s: s.readings.add(tool, values), None)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from bot.trace import Answer, Call, Trace
+from bot.trace import Answer, Call, Step, Trace
 from tools.base import Spec
 from tools.cues import Name
 
@@ -31,9 +31,41 @@ class Proposal:
     tokens: int = 0
 
 
+@dataclass(frozen=True)
+class Outlook:
+    """What the supervisor tells a model at each turn."""
+
+    results: Sequence[Step | None]
+    """One for each call that it last proposed; None where a limit forbade the call."""
+    objection: str
+    """Why its last answer was not accepted."""
+    missing: Sequence[Call]
+    """Leads that bear on the question and have not been followed."""
+    calls_left: int
+    seconds_left: float
+    conclude: bool
+    """It is time to answer."""
+
+
 class Reasoner(Protocol):
-    async def propose(self, trace: Trace) -> Proposal: ...
+    """A model, for the length of one question."""
+
+    @property
+    def name(self) -> str:
+        """For the record."""
+
+    @property
+    def identity(self) -> str:
+        """The same wherever the address, the key and the model are."""
+
+    async def propose(self, trace: Trace, outlook: Outlook) -> Proposal: ...
 
 
 class ModelFailed(Exception):
     """One line, with the cause and the remedy."""
+
+    def __init__(self, why: str, *, down: bool = False, tokens: int = 0) -> None:
+        super().__init__(why)
+        self.down = down
+        """Another question would fare no better."""
+        self.tokens = tokens

@@ -2,6 +2,7 @@
 
 from redis.asyncio import Redis
 
+from bot.store.outages import Outages
 from bot.store.threads import thread_key
 from bot.trace import Question, now
 
@@ -15,12 +16,20 @@ end
 redis.call('EXPIRE', KEYS[1], ARGV[3])
 return math.max(limit - redis.call('SCARD', KEYS[1]), 0)
 """
+_SPEND = """
+local more = ARGV[1] - (redis.call('GET', KEYS[2]) or 0)
+if more <= 0 then return end
+redis.call('INCRBY', KEYS[1], more)
+redis.call('EXPIRE', KEYS[1], ARGV[2])
+redis.call('SET', KEYS[2], ARGV[1], 'EX', ARGV[3])
+"""
 
 
-class Budgets:
+class Budgets(Outages):
     def __init__(self, redis: Redis, thread_seconds: int) -> None:
         self._thread_seconds = thread_seconds
-        self._redis = redis
+        super().__init__(redis)
+        self._spend = redis.register_script(_SPEND)
         self._charge = redis.register_script(_CHARGE)
 
     async def charge(self, question: Question, step: str, limit: int) -> int | None:
@@ -33,10 +42,9 @@ class Budgets:
     async def tokens_today(self) -> int:
         return int(await self._redis.get(_tokens_key()) or 0)
 
-    async def spend_tokens(self, tokens: int) -> None:
-        key = _tokens_key()
-        await self._redis.incrby(key, tokens)
-        await self._redis.expire(key, 2 * 86400)
+    async def spend_tokens(self, question: Question, total: int) -> None:
+        keys = [_tokens_key(), f"opslens:v1:spent:{question.id}"]
+        await self._spend(keys, [total, 2 * 86400, 86400])
 
 
 def _tokens_key() -> str:

@@ -6,7 +6,7 @@ from decimal import Context as Precision
 from pydantic import Field
 
 from config.settings import Settings
-from tools.base import Arg, Args, Context, Spec, Tool
+from tools.base import Arg, Args, Context, Example, Spec, Tool
 from tools.calculate.arithmetic import FUNCTIONS, NUMBER, Result, evaluate
 from tools.calculate.units import MULTIPLES, UNITS, Incalculable
 from tools.cues import Intent, Shape, Weight, any_of, words
@@ -15,6 +15,8 @@ from tools.observation import Fact, Observation
 SOURCE = "calculator"
 EXACT_DIGITS = 40
 ROUNDED_DIGITS = 10
+
+EXAMPLE = Example("what is 15% of 80?", "This is arithmetic.", {"expression": "15% of 80"})
 
 
 class CalculateArgs(Args):
@@ -107,6 +109,7 @@ def build(settings: Settings) -> Tool | None:
         summary="arithmetic",
         args=CalculateArgs,
         intents=INTENTS,
+        example=EXAMPLE,
         shapes=SHAPES,
     )
     return Tool(spec, run)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 from config.settings import Settings
-from tools.base import Context, Spec, Tool
+from tools.base import Context, Example, Spec, Tool
 from tools.cloud import cues
 from tools.cloud.alarms import check_alarms
 from tools.cloud.allowlist import iam_policy
@@ -25,6 +25,14 @@ from tools.threads import in_background
 
 __all__ = ["build", "iam_policy"]
 
+EXAMPLE = Example(
+    "is the mydb database healthy?",
+    "Databases and instances are in AWS.",
+    {"check": "health", "id": "mydb"},
+    "RDS instance mydb is stopped.",
+    "No: the RDS instance mydb is stopped.",
+)
+
 
 def build(settings: Settings) -> Tool | None:
     if settings.cloud is None:
@@ -39,6 +47,7 @@ def build(settings: Settings) -> Tool | None:
         summary=f"AWS resources, alarms and changes{where}",
         args=CloudArgs,
         intents=cues.INTENTS,
+        example=EXAMPLE,
         names=cues.names(regions),
         shapes=cues.SHAPES,
     )

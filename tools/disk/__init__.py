@@ -7,7 +7,7 @@ from pydantic import Field
 
 from config.hosts import Disk
 from config.settings import Settings
-from tools.base import Arg, Args, Context, Spec, Tool
+from tools.base import Arg, Args, Context, Example, Spec, Tool
 from tools.cues import ALL
 from tools.disk import cues
 from tools.disk.contents import deleted_open, largest
@@ -17,6 +17,10 @@ from tools.hosts import Hosts
 from tools.hosts.base import Request
 from tools.hosts.fanout import Check, across
 from tools.observation import Observation, failure
+
+EXAMPLE = Example(
+    "is box-9 out of space?", "Space is disk usage.", {"check": "usage", "host": "box-9"}
+)
 
 
 class DiskArgs(Args):
@@ -37,6 +41,7 @@ def build(settings: Settings) -> Tool | None:
         summary="disk usage, what fills a disk, and how fast",
         args=DiskArgs,
         intents=cues.INTENTS,
+        example=EXAMPLE,
         names=cues.configured(hosts),
         shapes=cues.SHAPES,
         remembers=True,

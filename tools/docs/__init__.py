@@ -5,9 +5,17 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from config.settings import Settings
-from tools.base import Arg, Args, Context, Spec, Tool
+from tools.base import Arg, Args, Context, Example, Spec, Tool
 from tools.docs.cues import INTENTS, SHAPES
 from tools.observation import Observation
+
+EXAMPLE = Example(
+    "how do we rotate keys?",
+    "Procedures are in the runbooks.",
+    {"query": "rotate keys"},
+    'keys.md says: "Run `newkey`."',
+    "keys.md says to run `newkey`.",
+)
 
 
 class DocsArgs(Args):
@@ -34,6 +42,7 @@ def build(settings: Settings) -> Tool | None:
         summary="the runbooks",
         args=DocsArgs,
         intents=INTENTS,
+        example=EXAMPLE,
         shapes=SHAPES,
     )
     library = Library(settings.docs.paths)

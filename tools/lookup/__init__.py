@@ -6,7 +6,7 @@ from typing import Protocol, cast
 
 from config.lookups import Lookup
 from config.settings import Settings
-from tools.base import Arg, Args, Context, Spec, Tool
+from tools.base import Arg, Args, Context, Example, Spec, Tool
 from tools.lookup import cues, findings
 from tools.lookup.records import Found, Missing
 from tools.observation import CheckFailed, Fact, Lead, Observation, failure
@@ -20,6 +20,14 @@ BACKENDS = {
     "prometheus": ("promql", "Prometheus"),
 }
 _TAKES = {"id": "", "text": " (id is search text)", "nothing": " (no id)"}
+
+EXAMPLE = Example(
+    "where is ticket T5?",
+    "Look the record up first.",
+    {"name": "ticket", "id": "T5"},
+    "Could not check the ticket lookup for T5: timed out.",
+    "I could not check ticket T5: the lookup timed out.",
+)
 
 
 class Backend(Protocol):
@@ -50,6 +58,7 @@ def build(settings: Settings) -> Tool | None:
         summary=f"{'a record by its id' if by_id else 'a lookup'} ({series(list(lookups), 5)})",
         args=LookupArgs,
         intents=cues.intents(lookups),
+        example=EXAMPLE,
         names=cues.names(lookups),
         shapes=cues.shapes(lookups),
     )

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from config.queues import Queue
 from config.settings import Settings
-from tools.base import Arg, Args, Context, Spec, Tool
+from tools.base import Arg, Args, Context, Example, Spec, Tool
 from tools.combine import in_parallel
 from tools.cues import Name
 from tools.observation import Observation, failure
@@ -17,6 +17,14 @@ from tools.queue.cues import INTENTS, SHAPES
 from tools.queue.kinds import redis_acl
 
 __all__ = ["build", "redis_acl"]
+
+EXAMPLE = Example(
+    "is the pdf queue stuck?",
+    "This is about a job queue.",
+    {"check": "overview", "name": "pdf"},
+    "The pdf queue is paused. It has 3 jobs waiting.",
+    "The pdf queue is paused, with 3 jobs waiting.",
+)
 
 
 class QueueArgs(Args):
@@ -43,6 +51,7 @@ def build(settings: Settings) -> Tool | None:
         summary=f"job queues and the jobs in them ({series(list(queues), 5)})",
         args=QueueArgs,
         intents=INTENTS,
+        example=EXAMPLE,
         names=tuple(Name("queue", key, (q.name,) if q.name else ()) for key, q in queues.items()),
         shapes=SHAPES,
         remembers=True,

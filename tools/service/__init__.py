@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from config.settings import Settings
-from tools.base import Arg, Args, Context, Spec, Tool
+from tools.base import Arg, Args, Context, Example, Spec, Tool
 from tools.hosts import Hosts
 from tools.hosts.base import Order, Request
 from tools.hosts.fanout import Check, across
@@ -18,6 +18,14 @@ from tools.service.changes import changes
 from tools.service.overview import overview
 from tools.service.subject import Subject
 from tools.windows import When, window
+
+EXAMPLE = Example(
+    "is myapp up?",
+    "Check the service's status.",
+    {"check": "status", "name": "myapp"},
+    "myapp is not healthy: HTTP 500.",
+    "No, myapp is not healthy: it answers HTTP 500.",
+)
 
 
 class ServiceArgs(Args):
@@ -50,6 +58,7 @@ def build(settings: Settings) -> Tool | None:
         + "; processes, ports, load and memory",
         args=ServiceArgs,
         intents=cues.INTENTS,
+        example=EXAMPLE,
         names=cues.configured(settings, hosts),
         shapes=cues.SHAPES,
     )

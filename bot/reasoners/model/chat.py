@@ -2,50 +2,63 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from itertools import groupby
+from secrets import token_hex
 
-from openai import AsyncOpenAI
+from bot.reasoners.model import native, prompt, repair
+from bot.reasoners.model.wire import Json, Reply, Transcript, Wire, message
+from tools.base import Spec
 
-from bot.reasoners.model.wire import Json, Reply, ToolCall
+PATH = "/chat/completions"
 
 
-class Chat:
-    def __init__(self, client: AsyncOpenAI, model: str) -> None:
-        self._client = client
-        self._model = model
-        self._messages: list[Any] = []
-
-    def say(self, role: str, text: str) -> None:
-        self._messages.append({"role": role, "content": text})
-
-    def give_result(self, call: ToolCall, text: str) -> None:
-        self._messages.append({"role": "tool", "tool_call_id": call.id, "content": text})
-
-    async def send(self, functions: Sequence[Json]) -> Reply:
-        tools: list[Any] = [{"type": "function", "function": function} for function in functions]
-        response = await self._client.chat.completions.with_raw_response.create(
-            model=self._model, messages=self._messages, tools=tools
-        )
-        body = json.loads(response.content)
-        choice = body["choices"][0]
-        text = choice["message"].get("content") or ""
-        if isinstance(text, list):
-            text = "".join(part.get("text", "") for part in text if part.get("type") == "text")
-        # Calls go back whole: Gemini wants the signature that it put in each.
-        raw_calls = choice["message"].get("tool_calls") or []
-        calls = []
-        for index, raw in enumerate(raw_calls):
-            raw["id"] = raw.get("id") or f"call_{len(self._messages)}_{index}"
-            function = raw["function"]
-            if not isinstance(function.get("arguments"), str):
-                function["arguments"] = json.dumps(function.get("arguments") or {})
-            calls.append(ToolCall(raw["id"], str(function["name"]), function["arguments"]))
-        if raw_calls:
-            self._messages.append(
-                {"role": "assistant", "content": text or None, "tool_calls": raw_calls}
-            )
+def alternating(messages: Sequence[Json]) -> list[Json]:
+    """Some chat templates refuse two user messages running."""
+    joined: list[Json] = []
+    for role, run in groupby(messages, key=lambda each: each["role"]):
+        if role != "user":
+            joined += run
         else:
-            self.say("assistant", text)
-        usage = body.get("usage") or {}
-        tokens = int(usage.get("prompt_tokens") or 0) + int(usage.get("completion_tokens") or 0)
-        return Reply(str(text), calls, tokens, cut_short=choice.get("finish_reason") == "length")
+            joined.append(message("user", "\n".join(each["content"] for each in run)))
+    return joined
+
+
+def _request(transcript: Transcript) -> Json:
+    def result(call_id: str, text: str) -> Json:
+        return {"role": "tool", "tool_call_id": call_id, "content": text}
+
+    return {
+        "messages": alternating(native.messages(transcript, "chat", result)),
+        "tools": [{"type": "function", "function": f} for f in prompt.functions(transcript.tools)],
+    }
+
+
+def reply(body: Json, tools: Sequence[Spec]) -> Reply:
+    choice = body["choices"][0]
+    text = choice["message"].get("content") or ""
+    if isinstance(text, list):
+        text = "".join(part.get("text", "") for part in text if part.get("type") == "text")
+    # Calls go back whole: Gemini wants the signature that it put in each.
+    raw = choice["message"].get("tool_calls") or []
+    calls, ids = [], []
+    for each in raw:
+        if not each.get("id") or each["id"] in ids:
+            each["id"] = token_hex(5)[:9]  # the only length that Mistral takes
+        function = each["function"]
+        calls.append(repair.call(function["name"], function.get("arguments"), tools))
+        ids.append(each["id"])
+        each.setdefault("type", "function")
+        if not isinstance(function.get("arguments"), str):
+            function["arguments"] = json.dumps(function.get("arguments") or {})
+    usage = body.get("usage") or {}
+    return Reply(
+        text,
+        calls,
+        ids,
+        [{"role": "assistant", "content": text or None, "tool_calls": raw}],
+        tokens=int(usage.get("prompt_tokens") or 0) + int(usage.get("completion_tokens") or 0),
+        cut_short=choice.get("finish_reason") == "length",
+    )
+
+
+WIRE = Wire(PATH, _request, reply)

@@ -1,49 +1,45 @@
 """OpenAI's Responses API, used without server-side storage."""
 
-import json
 from collections.abc import Sequence
-from typing import Any
 
-from openai import AsyncOpenAI
+from bot.reasoners.model import native, prompt, repair
+from bot.reasoners.model.wire import Json, Reply, Transcript, Wire
+from tools.base import Spec
 
-from bot.reasoners.model.wire import Json, Reply, ToolCall
+
+def _request(transcript: Transcript) -> Json:
+    def result(call_id: str, text: str) -> Json:
+        return {"type": "function_call_output", "call_id": call_id, "output": text}
+
+    functions = prompt.functions(transcript.tools)
+    return {
+        "input": native.messages(transcript, "responses", result),
+        "tools": [{"type": "function", **function, "strict": False} for function in functions],
+        "store": False,  # or OpenAI keeps the findings for 30 days
+        "include": ["reasoning.encrypted_content"],
+    }
 
 
-class Responses:
-    def __init__(self, client: AsyncOpenAI, model: str) -> None:
-        self._client = client
-        self._model = model
-        self._items: list[Any] = []
+def _reply(body: Json, tools: Sequence[Spec]) -> Reply:
+    if body.get("status") == "failed":
+        raise ValueError
+    output = body["output"]
+    calls = [item for item in output if item["type"] == "function_call"]
+    text = "".join(
+        part.get("text", "")
+        for item in output
+        if item["type"] == "message" and item.get("phase") != "commentary"
+        for part in item["content"]
+    )
+    usage = body.get("usage") or {}
+    return Reply(
+        text,
+        [repair.call(item["name"], item.get("arguments"), tools) for item in calls],
+        [item["call_id"] for item in calls],
+        output,  # all of it: nothing is stored, so reasoning must be replayed
+        tokens=int(usage.get("input_tokens") or 0) + int(usage.get("output_tokens") or 0),
+        cut_short=body.get("status") == "incomplete",
+    )
 
-    def say(self, role: str, text: str) -> None:
-        self._items.append({"role": role, "content": text})
 
-    def give_result(self, call: ToolCall, text: str) -> None:
-        self._items.append({"type": "function_call_output", "call_id": call.id, "output": text})
-
-    async def send(self, functions: Sequence[Json]) -> Reply:
-        tools: list[Any] = [{"type": "function", **f, "strict": False} for f in functions]
-        response = await self._client.responses.with_raw_response.create(
-            model=self._model,
-            input=self._items,
-            tools=tools,
-            store=False,  # or OpenAI keeps the findings for 30 days
-            include=["reasoning.encrypted_content"],
-        )
-        body = json.loads(response.content)
-        output = body["output"]
-        self._items += output  # all of it: nothing is stored, so reasoning must be replayed
-        calls = [
-            ToolCall(item["call_id"], str(item["name"]), item.get("arguments"))
-            for item in output
-            if item["type"] == "function_call"
-        ]
-        text = "".join(
-            part.get("text", "")
-            for item in output
-            if item["type"] == "message" and item.get("phase") != "commentary"
-            for part in item["content"]
-        )
-        usage = body.get("usage") or {}
-        tokens = int(usage.get("input_tokens") or 0) + int(usage.get("output_tokens") or 0)
-        return Reply(text, calls, tokens, cut_short=body.get("status") == "incomplete")
+WIRE = Wire("/responses", _request, _reply)

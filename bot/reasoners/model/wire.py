@@ -1,34 +1,75 @@
-"""What the conversation needs of a wire protocol."""
+"""What passes between a conversation and a wire protocol."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
+
+from bot.reasoners.base import Outlook
+from bot.trace import Call, Step
+from config.settings import Style
+from tools.base import Spec
 
 Json = dict[str, Any]
 
-
-@dataclass(frozen=True)
-class ToolCall:
-    id: str
-    name: str
-    arguments: object
-    """JSON text by the book; some servers send the object itself."""
+FINAL = "final_answer"
 
 
 @dataclass(frozen=True)
 class Reply:
     text: str
-    calls: Sequence[ToolCall]
-    tokens: int
-    cut_short: bool
+    calls: Sequence[Call] = ()
+    """An answer given as `final_answer` is among them."""
+    ids: Sequence[str] = ()
+    """One for each call, if they came as native tool calls."""
+    raw: Sequence[Json] = ()
+    """Servers want their own tool calls back verbatim, with any signatures and reasoning."""
+    protocol: str = ""
+    tokens: int = 0
+    cut_short: bool = False
 
 
-class Wire(Protocol):
-    """Keeps the messages in its own format, since servers want their replies back verbatim."""
+@dataclass(frozen=True)
+class Exchange:
+    """Calls with their results. It is kept or shortened whole, so that none loses its result."""
 
-    def say(self, role: str, text: str) -> None: ...
+    reply: Reply
+    results: Sequence[Step | str]
+    """One for each call: its step, or why there is none."""
 
-    def give_result(self, call: ToolCall, text: str) -> None: ...
 
-    async def send(self, functions: Sequence[Json]) -> Reply:
-        """The package does not validate replies: a malformed one raises whatever it raises."""
+@dataclass(frozen=True)
+class Transcript:
+    """One request, in no protocol's form."""
+
+    tools: Sequence[Spec]
+    style: Style
+    earlier: Sequence[tuple[str, str]]
+    """The thread's questions and answers."""
+    question: str
+    context: str
+    exchanges: Sequence[Exchange]
+    outlook: Outlook
+    room: int
+    """Characters for all the results together. Findings are sent even if they pass it."""
+
+    @property
+    def steps(self) -> list[Step]:
+        found = (result for exchange in self.exchanges for result in exchange.results)
+        return list({step.id: step for step in found if isinstance(step, Step)}.values())
+
+
+@dataclass(frozen=True)
+class Wire:
+    path: str
+    request: Callable[[Transcript], Json]
+    reply: Callable[[Json, Sequence[Spec]], Reply]
+    """The package does not validate replies: a malformed one raises whatever it raises."""
+
+
+def message(role: str, text: str) -> Json:
+    return {"role": role, "content": text}
+
+
+def compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)

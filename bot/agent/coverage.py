@@ -1,0 +1,43 @@
+"""What the question asked about and the model has not read."""
+
+import re
+from collections.abc import Sequence
+
+from bot.trace import Call, Step, Trace
+
+_SUBJECTS = ("name", "host", "id", "path", "region")
+
+
+def unread(trace: Trace, planned: Sequence[Call]) -> list[Call]:
+    """Those of the rules' calls that nothing in the trace stands in for.
+
+    The rules can be wrong about the check, and about the tool of a question that needs only one.
+    So any step will do that is about the same things.
+    """
+    several_tools = len({call.tool for call in planned}) > 1
+    steps = [step for step in trace.steps if step.observation.status != "refused"]
+    return [
+        call
+        for call in planned
+        if not trace.has_tried(call)
+        and not any(
+            (step.call.tool == call.tool or not several_tools)
+            and all(_is_about(step, subject) for subject in _subjects(call, trace.question.text))
+            for step in steps
+        )
+    ]
+
+
+def _subjects(call: Call, question: str) -> list[str]:
+    values = (str(call.args[key]) for key in _SUBJECTS if key in call.args)
+    return [value for value in values if value != "all" and _names(question, value)]
+
+
+def _is_about(step: Step, subject: str) -> bool:
+    seen = step.observation
+    said = [*map(str, step.call.args.values()), seen.finding, *(f.subject for f in seen.facts)]
+    return any(_names(text, subject) for text in said)
+
+
+def _names(text: str, subject: str) -> bool:
+    return bool(re.search(rf"(?<![\w-]){re.escape(subject)}(?![\w-])", text, re.IGNORECASE))

@@ -1,0 +1,138 @@
+"""Breaking text into clauses, and following its subject from one to the next."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from bot.agent.grounding import lexicon
+from bot.agent.grounding.clauses import Clause
+from bot.agent.grounding.things import Thing, Things
+from bot.agent.grounding.tokens import Token, tokens
+from bot.agent.grounding.words import AROUND_NAMES, CONTRACTED, JOINERS
+
+_DOCUMENT = {"guide", "runbook", "doc", "document", "page", "notes"}
+_ENDS = re.compile(r"[.!?]+|\n|•")
+_BREAKS = set('",;:()→—\u2013-')
+
+
+def clauses(text: str, things: Things, about: Iterable[Thing] = ()) -> list[Clause]:
+    """`about` is what the text is taken to speak of until it names something else."""
+    found: list[Clause] = []
+    carried = frozenset(about)
+    for sentence, end in _sentences(_spread(tokens(text), things)):
+        parts = _joined([_clause(run, things) for run in _runs(sentence)])
+        outside = None
+        for clause in parts:
+            # What is named in brackets is not the subject after them.
+            if clause.words[0] == "(":
+                outside = carried
+            elif clause.words[0] == ")" and outside is not None:
+                carried, outside = outside, None
+            clause.sentence, clause.is_question = parts, "?" in end
+            carried = _hand_on(clause, carried)
+        found += parts
+    return found
+
+
+def _hand_on(clause: Clause, carried: frozenset[Thing]) -> frozenset[Thing]:
+    """Give the clause what it inherits, and return what the next one does."""
+    if any(clause.tokens[place].quoted for place in clause.things):
+        clause.carried = carried
+        return carried
+    if lexicon.OTHERS.search(clause.text) and not clause.things:
+        carried = frozenset(thing for thing in carried if thing.kind == "host")
+    # A service that is only mentioned in passing does not take over the subject.
+    replaced = {t.kind for place, t in clause.things.items() if t.kind != "service" or place < 3}
+    replaced |= {"path"} if "host" in replaced else set()
+    kept = frozenset(thing for thing in carried if thing.kind not in replaced)
+    kinds = {thing.kind for thing in clause.named}
+    clause.carried = frozenset(thing for thing in kept if thing.kind not in kinds)
+    return kept | clause.named
+
+
+def _spread(found: Iterable[Token], things: Things) -> Iterator[Token]:
+    """Contractions are spelt out, and `in-use` is two words unless it is a thing's name."""
+    for token in found:
+        if token.kind != "word" or token.text in things:
+            yield token
+        elif "'" in token.text:
+            head, _, rest = token.text.partition("'")
+            words = [head.removesuffix("n"), "not"] if rest == "t" else [head, f"'{rest}"]
+            spelt = (CONTRACTED.get(word, word) for word in words)
+            yield from (replace(token, text=word, raw=word) for word in spelt)
+        elif token.text == "cannot":
+            yield from (replace(token, text=word) for word in ("can", "not"))
+        else:
+            yield from (replace(token, text=word) for word in token.text.split("-"))
+
+
+def _sentences(found: Iterable[Token]) -> Iterator[tuple[list[Token], str]]:
+    sentence: list[Token] = []
+    for token in found:
+        if token.kind == "mark" and _ENDS.fullmatch(token.text):
+            yield sentence, token.text
+            sentence = []
+        else:
+            sentence.append(token)
+    yield sentence, ""
+
+
+def _runs(sentence: list[Token]) -> Iterator[list[Token]]:
+    """Each run but the first starts with the mark or the word that broke it off."""
+    run: list[Token] = []
+    for token, following in zip(sentence, [*sentence[1:], *sentence[-1:]], strict=True):
+        breaks = token.text in (_BREAKS if token.kind == "mark" else JOINERS)
+        if token.text == ":" and (following.amount or following.text in {"no", "none"}):
+            breaks = len(run) > 2 or any(t.kind != "word" for t in run)  # not in "Running: 0"
+        if breaks and any(t.kind != "mark" for t in run):
+            yield run
+            run = []
+        run.append(token)
+    if any(token.kind != "mark" for token in run):
+        yield run
+
+
+def _clause(run: list[Token], things: Things) -> Clause:
+    named = {}
+    for place, token in enumerate(run):
+        around = [*run[:place][-1:], *run[place + 1 : place + 2]]
+        following = run[place + 1].text if place + 1 < len(run) else ""
+        is_division = token.text == "/" and sum(t.kind == "number" for t in around) == 2
+        name = token.text
+        if following in _DOCUMENT and f"{name}.md" in things:
+            name += ".md"
+        if name in things and not is_division and (name, following) != ("root", "cause"):
+            named[place] = things[name]
+    return Clause(run, named)
+
+
+def _joined(parts: list[Clause]) -> list[Clause]:
+    """Bare names go with what is said of them: "a and b are up", "95% (edge-1)"."""
+    joined = parts[:1]
+    for index, clause in enumerate(parts[1:], 1):
+        last = joined[-1]
+        is_aside = clause.words[0] == "(" and not _is_bare(clause)
+        leads_in = _is_bare(last) and not is_aside and (len(joined) == 1 or last.words[0] != "(")
+        if leads_in or (_is_bare(clause) and _belongs_back(clause, last, parts[index + 1 :])):
+            joined[-1] = _both(last, clause)
+        else:
+            joined.append(clause)
+    return joined
+
+
+def _is_bare(clause: Clause) -> bool:
+    return bool(clause.things) and all(word in AROUND_NAMES for word in clause.words)
+
+
+def _belongs_back(clause: Clause, last: Clause, rest: list[Clause]) -> bool:
+    if clause.words[0] == "(" or not rest:
+        return True
+    if clause.words[0] in {":", "-", "—"}:  # "45 days: retention.md"
+        return not last.things and "#" in last.words
+    return last.words[-1] == "§" and clause.words == ["and", "§"] and rest[0].words[0] != "and"
+
+
+def _both(first: Clause, second: Clause) -> Clause:
+    things = first.things | {len(first.tokens) + at: t for at, t in second.things.items()}
+    is_list = first.is_list or (second.words[0] in {"and", ","} and "§" in second.words[:4])
+    return Clause([*first.tokens, *second.tokens], things, is_list=is_list)

@@ -1,0 +1,41 @@
+"""What the two protocols with native tool calls share."""
+
+from collections.abc import Callable
+
+from bot.reasoners.model import prompt, results
+from bot.reasoners.model.wire import Json, Transcript, message
+from bot.trace import Step
+from tools.phrases import clip
+
+SYSTEM = f"""{prompt.JOB}
+Call tools, giving one sentence of reason as `decision`; make independent calls together. Follow a \
+result's leads when they bear on the question. Then call final_answer with at most three plain \
+sentences and the ids of the steps they rest on. Code checks each value and state in it against \
+the results. Cover all that was asked; mark a cause that no result gives as "likely", and advice \
+with "I suggest". If no tool suits the question, or it asks for a change, set `declined`."""
+
+
+def messages(
+    transcript: Transcript, protocol: str, result: Callable[[str, str], Json]
+) -> list[Json]:
+    """`result` makes the message that answers one call id."""
+    told = results.fitted(transcript, results.as_json)
+    said = [message("system", SYSTEM)]
+    for question, answer in transcript.earlier:
+        said += [message("user", question), message("assistant", answer)]
+    said.append(message("user", prompt.asked(transcript)))
+    for exchange in transcript.exchanges:
+        reply = exchange.reply
+        texts = [told[each.id] if isinstance(each, Step) else each for each in exchange.results]
+        if reply.ids and reply.protocol == protocol:
+            said += [*reply.raw, *map(result, reply.ids, texts)]
+        elif reply.calls:
+            # Not dressed up as the model's own tool calls: Gemini refuses any that it did not sign.
+            lines = [f"{call}\n{text}" for call, text in zip(reply.calls, texts, strict=True)]
+            said.append(message("user", "\n".join(["Calls made, and their results:", *lines])))
+        else:
+            said.append(message("assistant", reply.text or "(nothing)"))
+    read = [step for step in transcript.steps if step.observation.status != "refused"]
+    known = [f"{s.id} {clip(str(s.call), 80)} ({s.observation.status})." for s in read]
+    last = [prompt.recap(transcript, known or ["nothing."]), *prompt.demands(transcript.outlook)]
+    return [*said, message("user", "\n".join(last).strip())] if any(last) else said

@@ -1,0 +1,59 @@
+"""What the two protocols without native tool calls share. Their models tend to be small.
+
+All that comes before the question is the same for every question, so that a server can cache it.
+"""
+
+from collections.abc import Callable
+
+from bot.reasoners.model import chat, prompt, results
+from bot.reasoners.model.examples import ANSWER_NOW, examples
+from bot.reasoners.model.wire import FINAL, Json, Transcript, compact, message
+from bot.trace import Call, Step
+from config.settings import Style
+from tools.base import Spec
+from tools.phrases import clip
+
+KNOWN_CHARACTERS = 250
+
+_ENDING = f"""{FINAL}(answer): Ends the work. Repeat what the observations say about the \
+question, and add nothing."""
+
+
+def messages(transcript: Transcript, form: str, write: Callable[[Call, Style], str]) -> list[Json]:
+    """`form` says how to reply, and `write` puts a call in that form."""
+    tools = "\n".join([*map(_described, transcript.tools), _ENDING])
+    said = [message("system", f"{prompt.JOB}\nTools:\n{tools}\n{form}")]
+    for told, call in examples(transcript.tools):
+        said += [message("user", told), message("assistant", write(call, transcript.style))]
+    earlier = "".join(f"Earlier: {asked}\nYou said: {got}\n" for asked, got in transcript.earlier)
+    said.append(message("user", f"{earlier}Question: {prompt.asked(transcript)}"))
+    shown = results.fitted(transcript, results.as_text)
+    latest = None
+    for exchange in transcript.exchanges:
+        # A rejected answer is left out, since a small model that sees it gives it again.
+        for call, result in zip(exchange.reply.calls, exchange.results, strict=True):
+            if call.tool != FINAL:
+                latest = result
+                text = shown[result.id] if isinstance(result, Step) else f"Observation: {result}"
+                said += [message("assistant", write(call, transcript.style)), message("user", text)]
+    said[-1]["content"] = _last_word(transcript, said[-1]["content"], latest)
+    return chat.alternating(said)
+
+
+def _last_word(transcript: Transcript, text: str, latest: Step | str | None) -> str:
+    """A small model takes up whatever it read last. So the recap goes first, and the task last."""
+    steps = [step for step in transcript.steps if step.observation.status != "refused"]
+    known = [clip(s.observation.finding, KNOWN_CHARACTERS) for s in steps[-4:] if s is not latest]
+    outlook = transcript.outlook
+    lines = [prompt.recap(transcript, known), text, *prompt.demands(outlook)]
+    if steps and (outlook.conclude or not outlook.missing):
+        lines.append(f"{ANSWER_NOW} {clip(transcript.question, 300)}")
+    else:
+        leads = (lead for step in steps for lead in step.observation.leads)
+        open_ = [lead for lead in leads if any(call.covers(lead) for call in outlook.missing)]
+        lines += [f"Lead: {n.reason} {compact({'tool': n.tool, **n.args})}" for n in open_[:2]]
+    return "\n".join(filter(None, lines))
+
+
+def _described(spec: Spec) -> str:
+    return f"{spec.name}({', '.join(prompt.arguments(spec.args)[0])}): {spec.description}"
