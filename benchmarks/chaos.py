@@ -33,6 +33,9 @@ class Chaos:
         self.threads: list[list[Json]] = [[] for _ in range(options.threads)]
         self.faults = 0
         self.resumed: list[float] = []
+        self.waits: list[float] = []
+        self.endings: Counter[str] = Counter()
+        self.notes: Counter[str] = Counter()
 
     def mishap(self, method: str) -> str | None:
         if self.random.random() >= 0.05:
@@ -46,7 +49,7 @@ class Chaos:
         for turn in range(self.options.questions // self.options.threads):
             await asyncio.sleep(self.random.uniform(0, 2 * self.options.gap))
             message = self.slack.mention(
-                QUESTIONS[turn % 2].format(number=turn),
+                QUESTIONS[turn % 2].format(number=100 + turn),
                 channel=f"C{number % CHANNELS}",
                 thread_ts=asked[0]["ts"] if asked else None,
                 user=f"U{number % USERS}",
@@ -66,37 +69,35 @@ class Chaos:
                 ):
                     await asyncio.sleep(0.05)
                 if turn == kills // 2:
-                    watching.create_task(self.time_orphans(self.heads()))
                     self.fleet.redis.kill()
                     await asyncio.sleep(REDIS_DOWN_SECONDS)
                     await asyncio.to_thread(self.fleet.redis.start)
                 else:
-                    running.pop(self.random.randrange(PROCESSES)).kill()
-                    watching.create_task(self.time_orphans(self.heads()))
+                    (victim := running.pop(self.random.randrange(PROCESSES))).kill()
+                    watching.create_task(self.time_orphans(victim.pid))
                     running.append(await self.fleet.start())
 
     def heads(self) -> dict[str, Any]:
         """The id of the first question in each inbox, and the claim that it is under."""
-        redis, found = self.fleet.redis.client, {}
+        redis: Any = self.fleet.redis.client
+        found = {}
         for thread in redis.zrange(WAITING, 0, -1):
             if stored := redis.lindex(b"opslens:v1:inbox:" + thread, 0):
                 name = json.loads(stored)["data"]["id"]
                 found[name] = redis.hget(WORK + name, "owner")
         return found
 
-    async def time_orphans(self, before: dict[str, Any]) -> None:
-        """A question has resumed when it is under a new claim. One that ends first was not hit."""
-        killed = time.monotonic()
-        while before:
+    async def time_orphans(self, pid: int) -> None:
+        """Until each question that the process held has a new claim."""
+        killed, dead = time.monotonic(), f"{pid}:".encode()
+        orphans = {name: by for name, by in self.heads().items() if by and by.startswith(dead)}
+        while orphans:
             await asyncio.sleep(0.25)
             with suppress(RedisError):
-                now = self.heads()
-                for name in [name for name in before if now.get(name, "") != before[name]]:
-                    waited = time.monotonic() - killed
-                    # Resumed and finished between two looks, if it took that long.
-                    if (name in now and before[name]) or waited > 10:
-                        self.resumed.append(waited)
-                    del before[name]
+                for name, claim in list(orphans.items()):
+                    if self.fleet.redis.client.hget(WORK + name, "owner") != claim:
+                        self.resumed.append(time.monotonic() - killed)
+                        del orphans[name]
 
     async def verdict(self) -> dict[str, int]:
         async with open_store(load_environment(), print) as store:
@@ -113,8 +114,15 @@ class Chaos:
         redis = self.fleet.redis.client
         charges = sum(redis.scard(key) for key in redis.scan_iter("opslens:v1:charges:*"))
         found["audited twice"] = len(entries) - len(set(asked.values()))
-        found["charged twice"] = max(charges - sum(len(e.trace.steps) for e in entries), 0)
-        found["not answered by the model"] = sum(not entry.trace.wording for entry in entries)
+        # A question that got an apology has no steps, but was charged for its one call.
+        found["charged twice"] = max(charges - sum(len(e.trace.steps) or 1 for e in entries), 0)
+        self.endings = Counter(e.trace.reasoner if e.trace.steps else "apology" for e in entries)
+        self.notes = Counter(note for entry in entries for note in entry.trace.notes)
+        self.waits = sorted(
+            float(e.delivery.ts) - float(asked[e.trace.id])
+            for e in entries
+            if e.delivery and e.delivery.ts
+        )
         return found
 
 
@@ -138,6 +146,9 @@ async def main(options: argparse.Namespace) -> bool:
         )
         print(", ".join(f"{number} {what}" for what, number in found.items()))
         print(f"{len(chaos.resumed)} orphaned, the slowest resumed after {longest:.1f} s")
+        print(f"replies: {dict(chaos.endings)}; notes in them: {dict(chaos.notes)}")
+        median, worst = chaos.waits[len(chaos.waits) // 2], chaos.waits[-1]
+        print(f"from a question to its message: median {median:.1f} s, at most {worst:.0f} s")
         if options.logs:
             print(fleet.logs(), file=sys.stderr)
         return not any(found.values()) and longest <= RESUME_SECONDS

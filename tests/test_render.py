@@ -89,7 +89,7 @@ def test_a_time_gains_the_readers_own(words, instants):
     runs = rich_text.with_times(words, date(2026, 7, 1), ZoneInfo("Europe/Berlin"))
     shown = [datetime.fromtimestamp(r["timestamp"], UTC) for r in runs if r["type"] == "date"]
     assert [f"{moment:%Y-%m-%d %H:%M}" for moment in shown] == instants
-    assert "".join(run.get("text", "") for run in runs).replace(" ( your time)", "") == words
+    assert "".join(run.get("text", "") for run in runs) == words
 
 
 def test_code_is_shown_as_code_and_left_intact():

@@ -53,3 +53,9 @@ def test_a_newer_or_damaged_value_is_named():
         decode(log.Entry, '{"format": 99, "data": {}}')
     with pytest.raises(UnreadableValue, match="damaged"):
         decode(log.Entry, "{")
+
+
+async def test_a_rate_counts_each_question_once_within_a_sliding_minute(store):
+    asked = [("a", 0), ("a", 0), ("b", 30), ("c", 59), ("d", 61), ("e", 62), ("a", 0)]
+    taken = [await store.rates.take("user:U1", name, 2, 1000 + at) for name, at in asked]
+    assert taken == [True, True, True, False, True, False, True]

@@ -1,5 +1,6 @@
 """Checking again: the same calls, and what has changed in their results."""
 
+import re
 from datetime import tzinfo
 
 from bot.trace import Call, Step, Trace
@@ -8,6 +9,8 @@ from tools.observation import Fact
 from tools.phrases import clip, size
 
 SHOWN = 6
+
+_AGE = re.compile(r"\b\d+ (?:s|min|h|days)\b")
 
 
 def calls(earlier: Trace) -> list[Call]:
@@ -51,10 +54,10 @@ def _changes(before: Step, after: Step) -> list[str]:
         if key in old and old[key] != new[key] and fact.unit != "s"
         if _is_told(old[key], was.finding) or _is_told(new[key], now.finding)
     ]
-    if (was.status, was.finding) == (now.status, now.finding):
-        return []
     is_same_kind = (was.status, was.notable) == (now.status, now.notable)
-    if moved and is_same_kind:
+    if is_same_kind and was.finding == now.finding:
+        return []
+    if is_same_kind and (moved or _AGE.sub("", was.finding) == _AGE.sub("", now.finding)):
         return moved
     return [*moved, f"{after.call} said then: {clip(was.finding, 200)}"]
 

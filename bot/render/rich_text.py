@@ -66,7 +66,7 @@ def prose(words: str, today: date, zone: tzinfo) -> list[Json]:
 def with_times(words: str, today: date, zone: tzinfo) -> list[Json]:
     """Each time in `zone` gains the reader's own. It stays as written too: it may be a quote."""
     runs: list[Json] = []
-    start, opening = 0, ""
+    start = 0
     for match in _TIME.finditer(words):
         try:
             day = date.fromisoformat(match[4]) if match[4] else today
@@ -76,7 +76,7 @@ def with_times(words: str, today: date, zone: tzinfo) -> list[Json]:
         # An hour comes twice when the clocks go back, and its zone's name says which is meant.
         meant = [m for m in (moment, moment.replace(fold=1)) if m.tzname() == match[3]]
         if meant and 1970 < day.year < 2100 and len(runs) < 2 * TIMES:
-            runs += [text(f"{opening}{words[start : match.end()]} ("), clock(meant[0])]
-            start, opening = match.end(), " your time)"
-    rest = opening + words[start:]
-    return [*runs, text(rest)] if rest else runs
+            own = {"timestamp": int(meant[0].timestamp()), "format": " ({time} your time)"}
+            runs += [text(words[start : match.end()]), {"type": "date", **own}]
+            start = match.end()
+    return [*runs, text(words[start:])] if words[start:] else runs

@@ -99,6 +99,8 @@ def shown_text(message: Json) -> str:
 
 
 def _shown(node: Json) -> str:
+    if node.get("type") == "rich_text_preformatted":
+        return "\n"
     if node.get("type") == "button":
         return " "
     text = node.get("fallback" if node.get("type") == "date" else "text")

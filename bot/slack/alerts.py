@@ -12,7 +12,7 @@ from tools.phrases import clip
 HEADINGS = 4
 
 # "[FIRING:1, RESOLVED:2]" is still firing.
-_FIRING = re.compile(r"\[\s*FIRING\b[^\]]*\]", re.IGNORECASE)
+_FIRING = re.compile(r"\[\s*(?:FIRING|Alerting)\b[^\]]*\]", re.IGNORECASE)
 _DATADOG = re.compile(
     r"^\W*(?:\[?P\d\]?\W*)?(?:(?:Re-)?(?:Triggered|Warn|No Data)):|"
     r"\[(?:Re-)?(?:Triggered|Warn|No Data)(?=\]| on \{)",
@@ -27,6 +27,7 @@ _INCIDENT_STATE = re.compile(
     r"(triggered|acknowledged|resolved)\b|\b(acknowledged|resolved) by\b",
     re.IGNORECASE | re.MULTILINE,
 )
+_LATER = re.compile(r"\b(?:acknowledged|resolved|post-?mortem)\b", re.IGNORECASE)
 # What differs between the warning and the critical form of one alert, and between its repeats.
 _PASSING = re.compile(
     r"\b(?:re-triggered|triggered|no data|critical|crit|warning|warn|major|minor|info|page|"
@@ -72,7 +73,9 @@ def _heading(lines: Sequence[str], raw: str, *, is_paged: bool) -> tuple[str, st
             return "CloudWatch" if (state[1] == "ALARM" if state else crossed) else "", line
         if _DATADOG.search(line) and not is_paged:
             return "Datadog", line
-    if is_paged and _incident_states(everything) == {"triggered"}:
+    # With no state given it is a new incident, since PagerDuty edits its message for the rest.
+    states = _incident_states(everything) or set(_LATER.findall(everything))
+    if is_paged and states <= {"triggered"}:
         numbered = (line for line in lines[:HEADINGS] if re.search(r"#\d+\W+\w", line))
         return "PagerDuty", next(numbered, lines[0])
     return "", ""

@@ -14,6 +14,7 @@ from bot.store.log import Delivery
 EVENT_TYPE, PROGRESS = "opslens_reply", "opslens_progress"
 PAGES = 50
 UPDATES = 4
+UPDATE_SECONDS = 3
 
 _BAD_BLOCKS = {"invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long"}
 
@@ -28,6 +29,7 @@ class Reply:
         self._where = work.question.slack
         self._question = work.question
         self._placeholder = work.placeholder
+        self._may_be_posted = work.posted
         self._is_known = bool(work.message or not work.trace)  # an earlier release kept no copy
 
     @property
@@ -45,13 +47,14 @@ class Reply:
                 except (Declined, Limited):
                     await self._note("")
             elif self._placeholder != UNKNOWN:
+                await self._claim.fence()
                 await self._send("chat.update", ts=self._placeholder, **content)
 
-    async def deliver(self, message: Delivery, *, resumed: bool) -> Delivery:
-        """Raises SlackUnavailable if it may or may not be there: then call again, `resumed`."""
+    async def deliver(self, message: Delivery) -> Delivery:
+        """Raises SlackUnavailable if it may or may not be there: then begin again."""
         spare = [self._placeholder] if self._placeholder not in {"", UNKNOWN} else []
         delivered = None
-        if resumed or self._placeholder == UNKNOWN:
+        if self._may_be_posted or self._placeholder == UNKNOWN:
             for found in await self._read_back():
                 if (found.get("metadata") or {}).get("event_type") == PROGRESS:
                     spare.append(found["ts"])
@@ -68,11 +71,14 @@ class Reply:
         """None if the progress message cannot become the record, so that a new one replaces it."""
         failures = 0
         while True:
+            await self._claim.fence()
             try:
                 content = self._content(message.text, message.blocks, EVENT_TYPE)
                 await self._send("chat.update", ts=ts, **content)
                 return message.model_copy(update={"ts": ts})
             except Limited as limited:
+                if limited.seconds > UPDATE_SECONDS:
+                    return None
                 await limited.wait()
             except Declined as error:
                 # A post takes more than an update does, so the blocks get their chance there.
@@ -85,10 +91,12 @@ class Reply:
 
     async def _post_anew(self, message: Delivery) -> Delivery:
         while True:
+            await self._claim.note_posted(True)
             try:
                 ts = await self._post(self._content(message.text, message.blocks, EVENT_TYPE))
                 return message.model_copy(update={"ts": ts})
             except Limited as limited:
+                await self._claim.note_posted(False)  # which spares a successor a read
                 await limited.wait()
             except Declined as error:
                 if str(error) == "missing_scope":  # the reply should outlast the repair
@@ -129,7 +137,7 @@ class Reply:
         return str(posted["ts"])
 
     async def _send(self, method: str, **params: Any) -> Json:
-        await self._claim.fence()
+        """Only straight after a fence, or a note, which is one too."""
         with self._in_flight():
             return await self._api.once(method, channel=self._where.channel, **params)
 

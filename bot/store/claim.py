@@ -4,6 +4,7 @@ A worker that was cut off from Redis may wake to find that another has taken ove
 that Slack could see first passes a fence, which also extends the hold beyond the step's timeout.
 """
 
+import os
 import uuid
 from dataclasses import dataclass
 from typing import Any
@@ -46,7 +47,8 @@ end
 hold()
 local work = '{WORK}' .. cjson.decode(stored).data.id
 redis.call('HSET', work, 'owner', token)
-return {{stored, unpack(redis.call('HMGET', work, 'trace', 'message', 'placeholder', 'attempts'))}}
+local fields = {{'trace', 'message', 'placeholder', 'posted', 'attempts'}}
+return {{stored, unpack(redis.call('HMGET', work, unpack(fields)))}}
 """
 _NOTE = """
 if not fence(KEYS[4]) then return false end
@@ -88,11 +90,12 @@ class Work:
     question: Question
     stored: str
     trace: Trace | None
-    """Set once a reply may have been posted."""
     message: Delivery | None
-    """That reply."""
+    """The reply that the trace makes."""
     placeholder: str
     """The `ts` of its progress message, or UNKNOWN if one may have been posted."""
+    posted: bool
+    """The reply may have been posted as a new message."""
     attempts: int
 
 
@@ -103,19 +106,20 @@ class Claim:
         self.is_sending = False
         """A call to Slack is on its way."""
         self._redis = redis
-        self._token = uuid.uuid4().hex
+        self._token = f"{os.getpid()}:{uuid.uuid4().hex}"
 
     async def head(self) -> Work | None:
         """Take or keep the thread. None if another worker has it, or nothing waits in it."""
         self.work = None
         if found := await self._run(_HEAD):
-            stored, trace, message, placeholder, attempts = found
+            stored, trace, message, placeholder, posted, attempts = found
             self.work = Work(
                 decode(Question, stored),
                 stored,
                 decode(Trace, trace) if trace else None,
                 decode(Delivery, message) if message else None,
                 placeholder or "",
+                bool(posted or (trace and not message)),  # an earlier release noted only the trace
                 int(attempts or 0),
             )
         return self.work
@@ -137,6 +141,9 @@ class Claim:
 
     async def note_placeholder(self, ts: str) -> None:
         await self._fenced(_NOTE, "placeholder", ts)
+
+    async def note_posted(self, maybe: bool) -> None:
+        await self._fenced(_NOTE, "posted", "1" * maybe)
 
     async def intend_to_post(self, trace: Trace, message: Delivery) -> None:
         await self._fenced(_NOTE, "trace", encode(trace), "message", encode(message))

@@ -50,6 +50,8 @@ class Desk:
             await claim.finish()
             return
         reply = Reply(self._api, claim, work)
+        if work.posted:  # it will be read back, which leaves fewer reads for context
+            await store.rates.take("reads", f"back:{question.id}", 10 * REREADS)
         trace = work.trace or await self._investigate(claim, work, reply)
         message = work.message or self._rendered(trace)
         if not work.trace:
@@ -57,7 +59,7 @@ class Desk:
             await store.inbox.replicate()
         logged = await store.log.get(trace.id) if work.trace else None
         delivery = logged and logged.delivery
-        delivery = delivery or await reply.deliver(message, resumed=work.trace is not None)
+        delivery = delivery or await reply.deliver(message)
         if question.alert and delivery.ts and trace.steps:
             finding = Precedent(trace_id=trace.id, at=question.asked_at, ts=delivery.ts)
             await store.alerts.remember(question.alert, where.channel, finding)
@@ -130,7 +132,7 @@ class Desk:
         if where.ts == where.thread_ts or where.is_direct:  # there, all that is said is to us
             return "", ""
         known = history[-1].question.context if history else ""
-        if history and not await self._store.rates.take("rereads", name, REREADS):
+        if history and not await self._store.rates.take("reads", name, REREADS):
             return known, "I am close to Slack's rate limit"
         seconds = READ_SECONDS if history else FIRST_READ_SECONDS
         try:

@@ -23,6 +23,7 @@ from config.errors import Unavailable
 from tools.phrases import clip
 
 STORE_SECONDS = 10
+SETTLE_SECONDS = 0.2  # for the question before it, which another process may be storing
 TOLD = 2_000
 NOT_STORED = (
     "I cannot take your question just now, because my Redis is down. Slack will offer it to me "
@@ -118,7 +119,7 @@ class Intake:
                 question, skipped = await self._judged(question, where)
                 if await self._store.inbox.accept(question, f"{where.channel}:{where.ts}"):
                     # Should this fail, the thread is found as overdue.
-                    in_passing(self._jobs.send(question.thread))
+                    in_passing(self._send_worker(where))
                     if skipped:
                         metrics.SKIPPED.labels(skipped).inc()
         except (RedisError, TimeoutError) as error:
@@ -126,6 +127,11 @@ class Intake:
             why = self._store.explain(error) if isinstance(error, RedisError) else "Redis is slow."
             raise Unavailable(why) from None
         metrics.ACCEPT_SECONDS.observe(time.monotonic() - started)
+
+    async def _send_worker(self, where: SlackMessage) -> None:
+        if where.ts != where.thread_ts:
+            await asyncio.sleep(SETTLE_SECONDS)
+        await self._jobs.send(where.thread)
 
     async def _judged(self, question: Question, where: SlackMessage) -> tuple[Question, str]:
         """An alert is judged as it arrives, so that a storm's skips wait for nothing."""

@@ -82,6 +82,16 @@ async def test_no_progress_message_is_left_behind(slack, bot, slow, model, metho
     assert is_finished(reply) and reply["ts"] == entry.delivery.ts and reply["blocks"]
 
 
+async def test_a_long_rate_limit_on_updates_does_not_hold_the_answer(slack, bot, slow, monkeypatch):
+    monkeypatch.setattr("bot.slack.replies.UPDATE_SECONDS", 0)
+    await bot.start()
+    message = slack.mention("disk?")
+    await until(lambda: slack.replies(message))
+    slack.api.mishap = {"chat.update": "429"}.get
+    slow.set()
+    assert is_finished(await bot.reply(message)) and len(slack.replies(message)) == 1
+
+
 async def test_progress_gives_way_to_answers(slack, bot, slow, model, monkeypatch):
     monkeypatch.setattr("bot.slack.progress.MESSAGES", 2)
     monkeypatch.setattr("bot.slack.progress.EDITS", 0)

@@ -56,6 +56,16 @@ async def test_an_alert_is_investigated_unasked(slack, bot):
     assert "hunter22" not in trace.model_dump_json()
 
 
+@pytest.mark.parametrize(
+    "title",
+    ["DiskFull (prod payments eu)", "DiskSpaceLow Infra (sre)", "Disk almost exhausted (sre)"],
+)
+async def test_the_runbook_is_found_whatever_else_the_title_holds(slack, bot, title):
+    await bot.start()
+    reply = await bot.reply(slack.announce(alertmanager(f"[FIRING:1] {title}")))
+    assert "disk-full.md (dated 2026-03-01) says" in reply["text"]
+
+
 async def test_a_model_sees_the_alert(slack, bot, slow, model):
     slow.set()
     await bot.start()

@@ -23,6 +23,10 @@ class Rules:
         leads = [
             Call(tool=lead.tool, args=lead.args, decision=lead.reason) for lead in open_leads(trace)
         ]
+        for call in self.plan.wider:
+            found = {s.observation.status for s in trace.steps if s.call.tool == call.tool}
+            if found == {"not_found"} and not trace.has_tried(call):
+                leads.append(call)
         first = [call for call in self.plan.calls if not trace.has_tried(call)]
         return [c for c in first if c not in self._proposed] or [
             c for c in leads if c not in self._proposed

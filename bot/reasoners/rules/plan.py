@@ -35,6 +35,8 @@ class Plan:
     """No tool was asked for. If the calls find nothing, no tool suits the question."""
     affected: list[str] = field(default_factory=list)
     """What an alert names."""
+    wider: list[Call] = field(default_factory=list)
+    """Each is made only if the first calls of its tool find nothing."""
 
 
 def make_plan(question: str, brief: Brief, context: str = "") -> Plan:
@@ -76,6 +78,8 @@ def plan_triage(alert: str, brief: Brief) -> Plan:
     if not checks:
         plan.unanswered.append("what the alert reports")
     search = _last_resort(situation.topic, brief.tools) if situation.topic else []
+    if situation.theme not in {"", situation.topic}:
+        plan.wider = [c for ask in _last_resort(situation.theme, brief.tools) for c in ask.calls()]
     return _with_calls(plan, [*checks, *(reading or search)])
 
 

@@ -12,9 +12,10 @@ from bot.reasoners.rules.asks import Ask, distinct
 from bot.reasoners.rules.choice import choose
 from bot.reasoners.rules.reading import Mention, Reading
 from bot.reasoners.rules.slots import Setting
+from bot.reasoners.rules.text import mentions_any
 from bot.reasoners.rules.vocabulary import Vocabulary
 from tools.base import Spec
-from tools.cues import CLAUSE, SCOPES, Weight
+from tools.cues import CLAUSE, SCOPES, Weight, words
 from tools.phrases import clip
 
 LINES = 24
@@ -22,6 +23,9 @@ ASKS = 4
 
 # The kinds of name that an alert can be about, unlike a time, a figure or a document.
 _THINGS = SCOPES | {"service", "path", "queue", "resource", "id"}
+
+# They say how much or where, which a runbook need not repeat.
+_IDLE = words("on host node is above below over high low too very almost nearly soon threshold")
 
 _HUMPS = re.compile(r"(?<![\w/.:-])(?:[A-Z]+[a-z]{2,}\w*|[a-z]+(?:_[a-z]+)+)(?![\w/-]|\.\w)")
 _HUMP = re.compile(
@@ -33,8 +37,10 @@ _NOISE = re.compile(
     re.IGNORECASE,
 )
 _PLATFORM = re.compile(r"\b(?:systemd|kube|pod|container)\b(?![-./])")  # never the service meant
+_RULE = re.compile(r"\[FIRING[^\]]*\]\s*(\w*[a-z][A-Z_]\w*|[^()]+(?=\())")
 _ALARM = re.compile(r"CloudWatch Alarm \| (.+?) \| ([\w-]+)")
 _LABEL = re.compile(r"(?<![\w/-])([a-z_]{2,30}) ?[=:] ?\"?([\w/][\w./@-]*)(?::\d+)?", re.IGNORECASE)
+_ROOT = re.compile(r"(?<=[( ])/(?=(?: [^()]*)?\))")  # among a title's label values
 _PORT = re.compile(r"(?<![\w./:-])([a-z\d][\w.-]*):\d{4,5}\b", re.IGNORECASE)
 # How a person would say what a label says. Labels about the alert itself say nothing.
 _SAID = {
@@ -55,6 +61,8 @@ class Situation:
     named: list[Mention] = field(default_factory=list)
     topic: str = ""
     """Its subject in a few words, for a search."""
+    theme: str = ""
+    """For a wider one."""
 
 
 def read_situation(
@@ -64,6 +72,8 @@ def read_situation(
     said, topic = context.splitlines(), ""
     if said and (alarm := _ALARM.search(said[0])):  # its name is no resource's, however it looks
         said[0], topic = f"cloudwatch alarm in {alarm[2]}", alarm[1].replace("-", " ")
+    elif said and (rule := _RULE.search(said[0])):  # what follows its name is label values
+        topic = rule[1]
     lines = [line for line in map(_plain, said) if re.search(r"\w", line)]
     if not lines:
         return Situation()
@@ -82,8 +92,11 @@ def read_situation(
             if is_wanted and not is_search and all(ask.intent is not a.intent for a in asks):
                 heading = heading if asks else reading
                 asks.append(replace(_without_threshold(ask), reading=None))
-    heading = Reading(_plain(topic), vocabulary) if topic else heading
-    return Situation(asks[:ASKS], named, _subject(heading))
+    subject = _subject(Reading(_plain(topic), vocabulary) if topic else heading)
+    # What it is about, in one word: its first cue, or else the thing that it names.
+    things = [m.value for m in named if m.catalogued and m.kind in _THINGS - SCOPES - {"path"}]
+    cues = [cue for ask in asks[:1] for cue in ask.intent.cues if mentions_any(subject, [cue])]
+    return Situation(asks[:ASKS], named, subject, next(iter([*cues, *things]), ""))
 
 
 def affected(situation: Situation) -> list[str]:
@@ -106,9 +119,8 @@ def placed(ask: Ask, situation: Situation) -> Ask:
 def _subject(reading: Reading) -> str:
     """Without where it happened: a runbook is for every host."""
     places = {i for m in reading.mentions if m.kind in {*SCOPES, "path"} for i in m.at}
-    words = [token.word for index, token in enumerate(reading.tokens) if index not in places]
-    idle = {"on", "host", "node", "is", "above", "below", "over"}
-    return " ".join(dict.fromkeys(word for word in words if word.isalpha() and word not in idle))
+    said = [token.word for index, token in enumerate(reading.tokens) if index not in places]
+    return " ".join(dict.fromkeys(word for word in said if word.isalpha() and word not in _IDLE))
 
 
 def _plain(line: str) -> str:
@@ -116,7 +128,7 @@ def _plain(line: str) -> str:
         name = match[1].lower()
         return _SAID[name].format(match[2]) if name in _SAID else match[0]
 
-    line = _NOISE.sub(" ", line)
+    line = _NOISE.sub(" ", _ROOT.sub("on /", line))
     line = _PORT.sub(r"on host \1", _LABEL.sub(label, line))
     line = _HUMPS.sub(lambda match: _HUMP.sub(" ", match[0]).lower(), line)
     line = _PLATFORM.sub(" ", _NOISE.sub(" ", line))
