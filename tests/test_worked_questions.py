@@ -18,7 +18,7 @@ def script(request, configure):
     if request.param == "rules":
         return lambda *turns: "rules"
     model = request.getfixturevalue("model")
-    configure(f'[model]\nprotocol = "{request.param}"')
+    configure(f'[model]\nprotocol = "{request.param}"\nhead_start = false')
 
     def load(*turns):
         model.script(*turns)

@@ -58,6 +58,8 @@ class Example:
     args: Mapping[str, str]
     finding: str = ""
     answer: str = ""
+    lead: "tuple[str, Example] | None" = None
+    """Another tool, and its use, that the finding leads to."""
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from bot.agent.ending import conclude
 from bot.agent.gaps import not_checked
 from bot.agent.gate import Admitted, Gate, Refused
 from bot.agent.stalls import Stalls
-from bot.agent.verdict import Verdict, judge
+from bot.agent.verdict import Verdict, judge, left_undone
 from bot.reasoners.base import Brief, ModelFailed, Outlook, Proposal, Reasoner
 from bot.reasoners.rules import Rules
 from bot.reasoners.rules.compose import open_leads
@@ -96,7 +96,7 @@ class Supervisor:
                 made.append(verdict.call)
                 running[index] = step_id, self._allowance.calls_left, verdict
             else:
-                self._unmade = [self._gate.redactor.model(call) for call in calls[index:]]
+                self._unmade = self._unmade or list(map(self._gate.redactor.model, calls[index:]))
                 break
         steps = await asyncio.gather(*(self._step(*each) for each in running.values()))
         self.trace.steps += steps
@@ -179,6 +179,7 @@ class Supervisor:
         allowance, missing = self._allowance, self._missing()
         self._asked_to_conclude = allowance.calls_left <= 0
         objection, self._objection = self._objection, ""
+        undone = left_undone(self.trace, missing, owned_up=not objection)
         return Outlook(
             results=self._results,
             objection=objection,
@@ -186,6 +187,7 @@ class Supervisor:
             missing=missing if self.trace.steps else [],
             calls_left=allowance.calls_left,
             seconds_left=allowance.seconds_for_model,
+            go_on=bool(self.trace.steps and undone) and not self._asked_to_conclude,
             conclude=self._asked_to_conclude or (self._stalls.is_repeating and not missing),
         )
 

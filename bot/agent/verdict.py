@@ -41,7 +41,8 @@ def judge(
         if found and grounding.is_about_the_question(trace):
             return replace(verdict, reason="a result bears on the question, so say what it shows")
         return replace(verdict, answer=answer)
-    if trace.steps and (call := _left_undone(answer, trace, pending)):
+    owned_up = grounding.admits_a_gap(answer.text)
+    if trace.steps and (call := left_undone(trace, pending, owned_up=owned_up)):
         return replace(verdict, reason=f"calls are left, and this has not been read: {call}")
     if objections := grounding.objections(answer, trace, history):
         return replace(verdict, reason="; ".join(objections[:3]))
@@ -49,11 +50,11 @@ def judge(
     return replace(verdict, answer=answer.model_copy(update={"text": dated}))
 
 
-def _left_undone(answer: Answer, trace: Trace, pending: Sequence[Call]) -> Call | None:
+def left_undone(trace: Trace, pending: Sequence[Call], *, owned_up: bool) -> Call | None:
     """A lead from "not found" must be followed, and a thing asked about be read or owned up to."""
     leads = [(s.observation.status, lead) for s in trace.steps for lead in s.observation.leads]
     for call in pending:
         origins = {status for status, lead in leads if call.covers(lead)}
-        if "not_found" in origins or not (origins or grounding.admits_a_gap(answer.text)):
+        if "not_found" in origins or not (origins or owned_up):
             return call
     return None

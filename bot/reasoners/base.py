@@ -43,6 +43,8 @@ class Outlook:
     """Leads that bear on the question and have not been followed."""
     calls_left: int
     seconds_left: float
+    go_on: bool
+    """An answer now would be turned down, since something that it needs is unread."""
     conclude: bool
     """It is time to answer."""
 

@@ -1,6 +1,7 @@
-"""A scripted model behind both of OpenAI's protocols, as strict about requests as OpenAI is."""
+"""A scripted model behind all four protocols, as strict about requests as OpenAI is."""
 
 import json
+import re
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler
@@ -10,6 +11,7 @@ from http.server import BaseHTTPRequestHandler
 class Raw:
     status: int
     body: str
+    headers: tuple = ()
 
 
 HANG = object()
@@ -25,6 +27,7 @@ def final(answer, evidence=("c1",), **extra):
 
 def repeat_findings(results):
     """An answer made of what the tools said, as a faithful model would give."""
+    results = [r for r in results if r.get("status") != "refused"]
     said = [r["finding"] for r in results] + [r["caveat"] for r in results if "caveat" in r]
     return final("As I read it: " + " ".join(said), [r["step"] for r in results])
 
@@ -32,12 +35,15 @@ def repeat_findings(results):
 class ScriptedModel:
     """Each turn is a list of calls, a text, a Raw, HANG, or a function of the results so far.
 
-    The last turn repeats.
+    The last turn repeats. `refuses` may answer a request first, as a fussy server does.
     """
 
     def __init__(self):
         self.turns = []
         self.requests = []
+        self.sizes = []
+        self.refuses = lambda path, body: None
+        self.unsupported = {"temperature", "stop", "max_tokens"}
         self.faults = []
         self.released = threading.Event()
         self.url = None
@@ -50,11 +56,14 @@ class ScriptedModel:
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                model.sizes.append(size := int(self.headers["Content-Length"]))
+                body = json.loads(self.rfile.read(size))
                 reply = model._reply(self.path, body)
                 if reply:
                     self.send_response(reply.status)
                     self.send_header("Content-Type", "application/json")
+                    for header in reply.headers:
+                        self.send_header(*header)
                     self.end_headers()
                     self.wfile.write(reply.body.encode())
 
@@ -65,21 +74,25 @@ class ScriptedModel:
 
     def _reply(self, path, body):
         self.requests.append((path, body))
+        if refusal := self.refuses(path, body):
+            return refusal
         chat = path.endswith("/chat/completions")
         asked, answered = _chat_calls(body) if chat else _responses_calls(body)
         if asked != list(answered):
             self.faults.append(f"calls {asked} got results for {list(answered)}")
-        if unsupported := {"temperature", "stop", "max_tokens"} & set(body):
+        if unsupported := self.unsupported & set(body):
             self.faults.append(f"unsupported parameters {unsupported}")
         turn = self.turns.pop(0) if len(self.turns) > 1 else self.turns[0]
         if callable(turn):
-            turn = turn([json.loads(text) for text in answered.values() if text.startswith("{")])
+            turn = turn(results_in(body))
         if turn is HANG:
             self.released.wait(120)
             return None
         if isinstance(turn, Raw):
             return turn
         text, calls = (turn, []) if isinstance(turn, str) else (None, turn)
+        if calls and "tools" not in body:
+            text, calls = _written(*calls[0], as_json="response_format" in body), []
         calls = [
             (
                 f"id{len(self.requests)}_{n}",
@@ -89,6 +102,30 @@ class ScriptedModel:
             for n, (name, args) in enumerate(calls)
         ]
         return Raw(200, json.dumps(_chat(text, calls) if chat else _responses(text, calls)))
+
+
+def results_in(body):
+    """The results that a request shows, in whichever form."""
+    items = body.get("messages") or body["input"]
+    texts = [item.get("output") or item.get("content") for item in items]
+    texts = [text for text in texts if isinstance(text, str)]
+    if "tools" in body:
+        lines = [line for text in texts for line in text.splitlines()]
+        found = [json.loads(line) for line in lines if line.startswith('{"step"')]
+        return list({result["step"]: result for result in found}.values())
+    said = "\n".join(texts).rpartition("Question: ")[2]
+    findings = dict.fromkeys(re.findall(r"(?m)^Observation: (.*)", said))
+    return [{"step": f"c{n}", "finding": finding} for n, finding in enumerate(findings, 1)]
+
+
+def _written(name, args, as_json):
+    args = dict(args)
+    decision = args.pop("decision", "")
+    if as_json:
+        return json.dumps({"decision": decision, "action": {"tool": name, **args}})
+    if name == "final_answer" and "declined" not in args:
+        return f"Thought: Done.\nFinal Answer: {args['answer']}"
+    return f"Thought: {decision}\nAction: {name}\nAction Input: {json.dumps(args)}"
 
 
 def _chat_calls(body):

@@ -29,8 +29,6 @@ EXAMPLE = Example(
     "is the mydb database healthy?",
     "Databases and instances are in AWS.",
     {"check": "health", "id": "mydb"},
-    "RDS instance mydb is stopped.",
-    "No: the RDS instance mydb is stopped.",
 )
 
 

@@ -25,8 +25,17 @@ EXAMPLE = Example(
     "where is ticket T5?",
     "Look the record up first.",
     {"name": "ticket", "id": "T5"},
-    "Could not check the ticket lookup for T5: timed out.",
-    "I could not check ticket T5: the lookup timed out.",
+    "No ticket T5.",
+    lead=(
+        "queue",
+        Example(
+            "",
+            "It may be queued.",
+            {"check": "find", "name": "pdf", "id": "T5"},
+            "The job for T5 is pending; the next retry is at 09:10.",
+            "There is no ticket T5 yet. Its job is pending; the next retry is at 09:10.",
+        ),
+    ),
 )
 
 

@@ -22,8 +22,8 @@ EXAMPLE = Example(
     "is the pdf queue stuck?",
     "This is about a job queue.",
     {"check": "overview", "name": "pdf"},
-    "The pdf queue is paused. It has 3 jobs waiting.",
-    "The pdf queue is paused, with 3 jobs waiting.",
+    "Could not check the pdf queue: timed out.",
+    "I could not check the pdf queue: it timed out.",
 )
 
 

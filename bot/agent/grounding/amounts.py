@@ -30,3 +30,9 @@ def is_same(said: Token, found: Token) -> bool:
         and other in clocks
         and (zone == its_zone or not zone or not its_zone)
     )
+
+
+def is_within_the_hour(said: Token, found: Token) -> bool:
+    minutes = [int(token.text[:2]) * 60 + int(token.text[3:5]) for token in (said, found)]
+    apart = abs(minutes[0] - minutes[1])
+    return min(apart, 24 * 60 - apart) < 60

@@ -52,13 +52,8 @@ class Case:
 
     def read(self, text: str) -> list[Clause]:
         about = {thing for thing in self.subjects if thing.kind != "unread"}
-        self._said = text.lower()
         # A follow-up's "it" is whatever was read for it.
         return clauses(text, self.things, about or (self.now[0].about if self.now else ()))
-
-    def unnamed(self, clause: Clause) -> bool:
-        things = (thing for source in self.now for thing in source.about)
-        return any(t.kind in {"service", "queue"} and not is_in(t.name, self._said) for t in things)
 
     def was_asked(self, token: Token) -> bool:
         return any(is_same(token, asked) for asked in self.hearsay)

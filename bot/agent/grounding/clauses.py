@@ -20,6 +20,7 @@ class Clause:
     things: dict[int, Thing]
     """By the place of their token."""
     sentence: list["Clause"] = field(default_factory=list, repr=False)
+    passage: list["Clause"] = field(default_factory=list, repr=False)
     carried: frozenset[Thing] = frozenset()
     """Named before it, and not replaced here."""
     is_list: bool = False
@@ -55,6 +56,12 @@ class Clause:
     @property
     def scope(self) -> frozenset[Thing]:
         return self.named | self.carried
+
+    @property
+    def next_words(self) -> list[str]:
+        """Those of the next clause in its sentence."""
+        following = self.sentence[self.sentence.index(self) + 1 :]
+        return following[0].words if following else []
 
     @property
     def raw(self) -> str:

@@ -65,7 +65,11 @@ class Source:
 
     @cached_property
     def stems(self) -> frozenset[str]:
-        return stems_of(self.text)
+        """Of what it found, and not of what it says that it could not see."""
+        text = self.text
+        for gap in () if self.seen.failed else self.seen.gaps:
+            text = text.replace(gap.lower(), "")
+        return stems_of(text)
 
     @cached_property
     def things(self) -> frozenset[Thing]:
@@ -144,6 +148,8 @@ class Source:
         words = fact.name.replace("_bytes", "").replace("_", " ")
         is_space = self.tool == "disk" and "inodes" not in words
         item = Item(self, scope, measures=measures_in(f"{words} disk" if is_space else words))
+        if " " in fact.subject:  # "job 5", "nginx (pid 12)"
+            yield from (Item(self, scope, token) for token in tokens(fact.subject) if token.amount)
         if isinstance(fact.value, str):
             yield from self._of_text(fact.name, fact.value, item)
         elif fact.value is not None and not isinstance(fact.value, bool):

@@ -21,10 +21,11 @@ def _or(words: str) -> str:
 DENIAL = _any("""
     not no never nothing none neither nor without nobody rather_than instead_of too_soon unable""")
 _KNOW = _or("""
-    say tell mean know confirm prove show verify imply rule establish determine call assume see""")
+    say tell mean know confirm prove show verify imply rule establish determine call assume see
+    record""")
 SUPPOSING = _any(rf"""
     if whether once until unless should suggest\w* recommend\w* consider worth try would might may
-    could(?!_not) in_case before_(?:it|they|you) make_sure confirm unknown unclear why how
+    could(?!_not) in_case before_(?:it|they|you) mak(?:e|ing)_sure confirm unknown unclear why how
     (?:can|could|does|do|did|would)_not_(?:\S+_){{0,2}}{_KNOW} not_(?:sure|clear|proof|evidence)
     (?:you|we)_(?:can|need) to_(?:get|bring|keep|see|be|check|free|find|start|make)
     (?:no|any)_(?:signs?|evidence|indication|proof)
@@ -73,11 +74,13 @@ MEASURES = {
         "stopped": _any("stopped"),
         "http": _any("http"),
         "read": _any("read searched scanned lines?"),
+        "limit": _any("limit"),
         "seats": _any("seats?"),
     },
     "moment": {
         "first": _any(r"first start\w* began begin\w* onset earliest"),
         "since": _any("since"),
+        "boot": _any("(?:re)?booted"),
         "last": _any(r"last latest recent\w* until newest"),
         "next": _any("next retry retried due"),
     },
@@ -101,9 +104,11 @@ STATES = {
         pass(?:es|ed|ing)_its good_shape normally properly smoothly as_expected successfully"""),
     "trouble": _any("""
         unhealthy degraded wrong problems? issues? troubled? broken failing stands_out"""),
-    "up": _any(f"{_BE}_up(?!_(?:to|#|for|in_the|by)) online alive operational ^§_up$"),
+    "up": _any(
+        f"{_BE}(?<!shows)_up(?!_(?:to|#|for|in_the|by)) online alive operational (?:^|is_|are_)§_up$"
+    ),
     "down": _any(f"""
-        (?:{_BE}|went|go|gone)_down(?!_(?:to|#)) ^§_down offline crashed died outage
+        (?:{_BE}|went|go|gone)_down(?!_(?:to|#)) (?:^|is_|are_)§_down offline crashed died outage
         (?:is|are|'s)_dead"""),
     "reachable": _any(r"reachable reached respond\w* responsive (?<=not_)answer answering"),
     "unreachable": _any("unreachable unresponsive got_no_(?:answer|response)"),
@@ -114,7 +119,8 @@ STATES = {
     "restarting": _any(r"restarting activating crash_?loop\w* bouncing flapping"),
     "pending": _any("pending waiting queued"),
     "finished": _any("""
-        finished succeeded completed (?:been|was|has)_(?:processed|synced) went_through"""),
+        finished succeeded completed (?:been|was|has)_(?:processed|synced) went_through
+        ending_with_status"""),
     "retry": _any("retry retried retrying"),
     "stuck": _any("stuck stalled blocked"),
     "moving": _any("moving draining progressing (?:just|only|merely|is|'s)_slow keeping_up"),
@@ -124,7 +130,8 @@ STATES = {
     "full": _any("""
         (?<!#_)(?:is|are|'s|completely|nearly|almost|not)_full exhausted used_up
         out_of_(?:space|disk|inodes|memory|room) (?:with|has|is)_no_(?:space|room)"""),
-    "gone": _any("deleted removed purged lost erased wiped dropped terminated"),
+    "gone": _any("deleted removed purged lost erased wiped terminated decommissioned"),
+    "killed": _any("oom_kill(?:s|ed)?"),
     "missing": _any(r"no_(?:\S+_)?record not_(?:be_)?found not_exist no_such"),
     "exists": _any("exists? (?:was|were|lookup)_found"),
     "shipped": _any("shipped dispatched"),
@@ -147,7 +154,8 @@ GAP = _any(rf"""
     {_I_CANNOT} (?:could|can|did|was|were|have|has|is|are|do|does)_not_(?:\S+_){{0,3}}{_LEARN}\w*
     unable unknown unchecked unverified unconfirmed unavailable unreachable unreadable inaccessible
     not_(?:checked|read|known|verified|configured|available|possible|allowed) failed_to denied
-    no_(?:data|readings?|visibility|way|answer|access|result|idea|figures?) refused
+    no_(?:\S+_)?(?:data|readings?|visibility|way|answer|access|result|idea|figures?) refused
+    no_(?:\S+_){{1,4}}checked
     (?:check|lookup|query|scrape|read)_(?:\S+_){{0,3}}(?:failed|errored|timed)""")
 CHECKING = _any(r"""
     checks? lookup probe query scrape connect\w* call request read reading attempt tcp calculation
@@ -158,7 +166,7 @@ TOPICS = _any("queues? logs? disks? databases? runbooks? alarms? memory metrics 
 ALL_CLEAR = _any(r"""
     nothing_(?:\S+_)?(?:unusual|odd|suspicious|wrong|relevant) nothing_(?:\S+_){0,5}to_worry
     pass(?:es|ed|ing)? plenty enough ample fine clear clean normal healthy ok okay quiet
-    no_(?:\S+_)?(?:changes?|problems?|issues?|errors?)""")
+    untouched unchanged no(?!_(?:\S+_)?(?:record|job|retry|reason|data|sign|evidence|$))(?=_\S)""")
 # What people blame, and what a tool would have said if it had seen it.
 SUSPECTS = _any(r"""
     deploy\w* releas\w* rollout migration upgrad\w* deadlock\w* leak\w* traffic spike surge bug
@@ -181,7 +189,7 @@ _READ = _or("""
     attempted counted reached received observed rechecked re_checked worked need needed detected
     identified located listed scanned fetched retrieved computed tested investigated spotted traced
     skipped ignored omitted mentioned reported assumed treated noted disregarded matched suggested
-    recommended expected missed repeated""")
+    recommended expected missed repeated watched sampled""")
 _DID = _or(r"""
     \w+ed (?:re)?ran (?<!^i_)(?<!^we_)run done reset set brought took taken sent spun made shut put
     (?:went|gone)_ahead""")
@@ -190,7 +198,7 @@ _SOON = "(?:(?:have|just|now|already|also|then|successfully|manually)_)*"
 I_CHANGED = _any(rf"(?:i|we)_{_SOON}(?!{_READ}(?!\S))(?:re_)?{_DID}(?!_{_A_LOOK})")
 _DO = f"(?:{_CHANGE}|stop|retry|check|look|run|investigat)(?:e|ing)?"
 I_WILL = _any(rf"""
-    (?:i|we)_(?:will|am|are|shall)_(?:now_)?(?:going_to_)?(?:re_)?{_DO} let_me_(?!know)\w+""")
+    (?:i|we)_(?:will|am|are|shall)_(?:now_)?(?:going_to_)?(?:re_)?{_DO} ^let_me_(?!know)\w+""")
 _HAS_BEEN = "(?:(?:has|have)_(?:now_|just_|since_)?been|(?:is|are)_now|was_just)"
 WAS_CHANGED = _any(f"""
     {_HAS_BEEN}_(?:re_)?(?P<verb>{_CHANGE}e?d)

@@ -28,7 +28,7 @@ def clauses(text: str, things: Things, about: Iterable[Thing] = ()) -> list[Clau
                 outside = carried
             elif clause.words[0] == ")" and outside is not None:
                 carried, outside = outside, None
-            clause.sentence, clause.is_question = parts, "?" in end
+            clause.sentence, clause.passage, clause.is_question = parts, found, "?" in end
             carried = _hand_on(clause, carried)
         found += parts
     return found
@@ -44,6 +44,8 @@ def _hand_on(clause: Clause, carried: frozenset[Thing]) -> frozenset[Thing]:
     # A service that is only mentioned in passing does not take over the subject.
     replaced = {t.kind for place, t in clause.things.items() if t.kind != "service" or place < 3}
     replaced |= {"path"} if "host" in replaced else set()
+    if replaced >= {"host"} and re.match(r"(?:and |but |, )?§ (?:is|has|as|itself) ", clause.text):
+        replaced.add("service")  # the machine itself is spoken of
     kept = frozenset(thing for thing in carried if thing.kind not in replaced)
     kinds = {thing.kind for thing in clause.named}
     clause.carried = frozenset(thing for thing in kept if thing.kind not in kinds)
@@ -83,7 +85,8 @@ def _runs(sentence: list[Token]) -> Iterator[list[Token]]:
     for token, following in zip(sentence, [*sentence[1:], *sentence[-1:]], strict=True):
         breaks = token.text in (_BREAKS if token.kind == "mark" else JOINERS)
         if token.text == ":" and (following.amount or following.text in {"no", "none"}):
-            breaks = len(run) > 2 or any(t.kind != "word" for t in run)  # not in "Running: 0"
+            label = [t for t in run if t.kind != "mark"]  # as in "Running: 0"
+            breaks = len(label) > 2 or any(t.kind != "word" for t in label)
         if breaks and any(t.kind != "mark" for t in run):
             yield run
             run = []

@@ -20,7 +20,7 @@ def _states(words: str) -> Stated:
 
 
 AILING = _states(
-    "trouble down failed stuck stopped restarting firing full paused -fine -up -reachable"
+    "trouble down failed stuck stopped restarting firing full paused suspended -fine -up -reachable"
 )
 # What else shows that a state holds, and what shows that it does not.
 _SHOWN_BY = {
@@ -37,21 +37,23 @@ _SHOWN_BY = {
     "stuck": _states("pending"),
 }
 _RULED_OUT_BY = {
-    "fine": AILING | _states("missing suspended errors"),
+    "fine": AILING | _states("missing errors"),
     "trouble": _states("fine up"),
     "up": _states("down failed stopped restarting -fine -reachable -running"),
     "reachable": _states("stopped"),
     "running": _states("stopped failed restarting -fine"),
     "stuck": _states("moving"),
+    "moving": _states("stuck paused"),
+    "empty": _states("pending"),
     "exists": _states("missing"),
     "missing": _states("exists"),
 }
 # These may go unsaid by a result, so long as nothing in it says otherwise.
-_UNLESS_RULED_OUT = {"trouble", "reachable", "retry", "exists", "missing"}
+_UNLESS_RULED_OUT = {"trouble", "reachable", "retry", "exists", "missing", "moving", "empty"}
 _IMPLIED_BY = {"fine": _states("up"), "up": _states("fine running"), "down": _SHOWN_BY["down"]}
 # To deny one of these claims nothing that a failed check could not show.
 _MODEST = {"gone", "reachable", "available", "exists"}
-_COUNTED = {"pending", "running", "failed", "retry", "stopped", "firing"}
+_COUNTED = {"pending", "running", "failed", "retry", "stopped", "firing", "killed"}
 _LOOKS = re.compile(r"\b(?:looks?|seems?|appears?)(?: to be)?$")
 _MAY_HAVE = re.compile(r"\b(?:may|might|could) (?:well )?have\b")
 
@@ -76,6 +78,11 @@ def _is_asserted(clause: Clause, place: int, state: str) -> bool:
     if state == "available":  # as a database is, and not as bytes are
         return not (measures_in(clause.text) or {"#", "no"} & set(clause.words))
     if state == "running" and re.match(r"[§`]|out\b|low\b", after):
+        return False
+    is_a_kind = re.search(r"\b(?:the|view|of|for)$", before) and re.match(
+        r"jobs|list|lookup", after
+    )
+    if is_a_kind or (state == "pending" and re.match(r"for (?:its|the next)", after)):
         return False
     # "13 jobs waiting" is a count, which is checked as one.
     is_a_count = re.search(r"#(?: \S+){0,3}$", before) or after.startswith(": #")
@@ -183,7 +190,9 @@ class _Statement:
                 ("up", True) in verdicts and item.state == "errors"
             )
             is_trouble = (item.state, item.holds) in _RULED_OUT_BY["fine"] and not item.is_quoted
-            if is_trouble and is_ours and not is_outweighed:
+            # A timer's job is stopped between its runs.
+            is_by_design = item.source.tool == "service" and not item.source.seen.notable
+            if is_trouble and is_ours and not (is_outweighed or is_by_design):
                 yield item
 
     def _full(self, holds: bool) -> Claim:

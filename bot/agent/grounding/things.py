@@ -24,10 +24,12 @@ _IN_FINDINGS = {
     ),
     "region": re.compile(rf"\b({REGION})\b"),
     "queue": re.compile(rf"\b[Tt]he {_NAME} queue"),
-    "service": re.compile(rf"\bUnit {_NAME}|{_NAME} \((?:pid |[\w.]+:\d)|\b{_NAME}\.service\b"),
+    "service": re.compile(
+        rf"\bUnit {_NAME}|(?<!\bis )\b{_NAME} \((?:pid |[\w.]+:\d)|\b{_NAME}\.service\b"
+    ),
     "document": re.compile(r"(\w[\w.-]*\.(?:md|txt|rst))\b"),
 }
-_HOST = re.compile(rf"\b(?:[Oo]n|From) {_NAME}(?=[,:.]| is | has | since | from |$)")
+_HOST = re.compile(rf"\b(?:[Oo]n|From) (?=[A-Za-z]){_NAME}(?=[,:.]| is | has | since | from |$)")
 _ON_MOUNT = re.compile(r"(/\S+) is on (/\S*)\. ")
 _KINDS = {"disk": "host", "lookup": "id", "docs": "document", "cloud": "resource"}
 
@@ -84,6 +86,8 @@ def _of(step: Step) -> list[tuple[str, Thing]]:
         if kind != "service" or tool == "service":
             for match in pattern.finditer(finding):
                 add(kind, match[match.lastindex or 0])
+    for region in _IN_FINDINGS["region"].findall(seen.source):
+        add("region", region)
     named = {"id": _KINDS.get(tool, "id"), "name": tool, "host": "host", "path": "path"}
     for key, kind in named.items():
         value = str(step.call.args.get(key, ""))

@@ -95,7 +95,8 @@ _TOKEN = re.compile(
             |{_WORDY})
             (?:[ -]?(?:hundred|dozen)\b(?:\ and(?=\ {_WORDY}))?
             |(?:(?<=ty)|(?<=and)|(?<=red))[ -]{_WORDY})*))
-        (?:[ -]?(?P<unit>(?i:{any_of(_UNITS)}))(?![\w'])|(?![\w%]|\.\w|-(?=\w*\d\w*[-a-zA-Z]))))
+        (?:(?:\ more)?[ -]?(?P<unit>(?i:{any_of(_UNITS)}))(?![\w'])
+            |(?![\w%]|\.\w|-(?=\w*\d\w*[-a-zA-Z]))))
     |(?P<word>\w+(?:(?:[.@-]|'(?!s\b))\w+)*)
     |(?P<mark>'s\b|[.!?]+(?=[\s"')]|$)|[\n,;:()"`•=<>~≈→—–]|(?<=\s)-(?=\s))
     """,  # noqa: RUF001 - both dashes are meant

@@ -115,6 +115,8 @@ class _Use:
         if source.tool == "lookup" and self._is_told_apart(source):
             return True
         telling = stems_of(source.seen.finding) - stems_of(self.case.asked)
+        is_a_runbook = source.tool == "docs"
+        parts = [p for p in parts if is_a_runbook or not p.is_supposed(len(p.words) - 1)]
         words = telling & {stem for part in parts for stem in part.stems}
         things = {thing for part in parts for thing in part.named if thing.kind != "host"}
         return len(words) + len(things & source.things - self.case.subjects) >= min(
@@ -148,7 +150,8 @@ class _Use:
         if source.tool == "queue":
             verdicts = {item.state for item in ailing} & {"stuck", "paused"}
             is_wanted = verdicts and re.search("stuck|slow", question)
-            return bool(is_wanted) and not any(item.state in verdicts for item in taken)
+            said = {state for part in self.parts for state, _, _ in part.states}
+            return bool(is_wanted) and not said & verdicts
         if _says(self._parts_about(source), _NOTHING):
             return False
         return not any(_shows(item, ailing) for item in taken)
@@ -165,7 +168,7 @@ class _Use:
             "inodes",
         }:
             return True
-        times = (item for item in source.items if item.token and item.token.kind == "time")
+        times = [item for item in source.items if item.token and item.token.kind == "time"]
         moments = {name for item in times for _, name in of_family(item.measures, "moment")}
         # Where a missing record waits for a retry, its time is what the asker needs.
         is_awaited = "next" in moments and source.step.call.args.get("check") == "find"
@@ -173,7 +176,7 @@ class _Use:
         has_one = any(
             t.kind in {"time", "date"} or (t.amount and t.amount.unit == "s") for t in tokens
         )
-        return not has_one and (is_awaited or bool(moments and re.search(r"\bwhen\b", question)))
+        return not has_one and (is_awaited or bool(times and re.search(r"\bwhen\b", question)))
 
 
 def _says(parts: Sequence[Clause], pattern: re.Pattern[str]) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from bot.agent.grounding import excuses, lexicon
-from bot.agent.grounding.amounts import is_near, is_same
+from bot.agent.grounding.amounts import is_near, is_same, is_within_the_hour
 from bot.agent.grounding.case import Case
 from bot.agent.grounding.claims import Claim, subjects
 from bot.agent.grounding.clauses import Clause
@@ -14,6 +14,8 @@ from bot.agent.grounding.tokens import Amount, Token, tokens
 from bot.agent.grounding.words import COUNTED
 
 _INODES, _MEMORY = ("resource", "inodes"), ("resource", "memory")
+_BOOT = {("moment", "boot")}
+_AROUND = re.compile(r"(?:shortly|just|soon) (?:before|after)$")
 
 
 def check(clause: Clause, case: Case) -> Iterator[Claim]:
@@ -31,6 +33,8 @@ def check(clause: Clause, case: Case) -> Iterator[Claim]:
 def _value(clause: Clause, place: int, case: Case) -> Iterator[Claim]:
     token, usable = clause.tokens[place], [*case.now, *_still_true(clause, case)]
     alike = [item for item in case.items if item.token and item.token.kind == token.kind]
+    if token.amount and token.amount.unit == "s":
+        alike = [item for item in alike if item.amount and item.amount.unit == "s"]
     for named in subjects(clause):
         items = [item for item in case.about(alike, named, clause) if item.source in usable]
         if found := next(_support(clause, place, items), None):
@@ -55,7 +59,10 @@ def _still_true(clause: Clause, case: Case) -> list[Source]:
 def _support(clause: Clause, place: int, items: list[Item]) -> Iterator[Item]:
     token, said = clause.tokens[place], measures_at(clause, place)
     if not token.amount:
-        yield from (i for i in _measuring(said, items) if i.token and is_same(token, i.token))
+        items = [item for item in items if item.measures & said & _BOOT] or _measuring(said, items)
+        is_vague = token.kind == "time" and _AROUND.search(clause.before(place))
+        matches = is_within_the_hour if is_vague else is_same
+        yield from (item for item in items if item.token and matches(token, item.token))
         return
     named = {thing.kind for part in clause.sentence for thing in part.named & clause.scope}
     if "path" in named and _MEMORY not in measures_in(clause.text):
@@ -100,7 +107,8 @@ def _figure(clause: Clause, place: int, amount: Amount, items: list[Item]) -> It
 
 def _is_of_another_line(clause: Clause, item: Item, items: list[Item]) -> bool:
     """In "7 jobs: quota. 1 job: timeout.", what follows a count says what it counts."""
-    if not item.amount or item.amount.unit:
+    is_a_list = item.source.step.call.args.get("check") in {"failures", "logs"}
+    if not (is_a_list and item.amount) or item.amount.unit:
         return False
     counts = [i for i in items if i.source is item.source and i.amount and not i.amount.unit]
     counts = [count for count in counts if count.context]  # those in sentences, and not facts

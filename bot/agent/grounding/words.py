@@ -25,7 +25,8 @@ AROUND_NAMES = _set("""
 JARGON = _set("""
     i ok utc gmt cpu cpus ram oom http https url urls dns tcp tls ssl ssh aws ec2 rds ebs s3 elb
     asg ecs sqs iam api db id ids ip io sql json pid os vm redis cloudwatch cloudtrail 5xx 4xx 2xx
-    ai fyi eta tl dr asap linux slack opslens rq ui gb gib mb mib na""")
+    dlq sigterm sigcont sigkill sighup ai fyi eta tl dr asap linux slack opslens rq ui
+    gb gib mb mib na""")
 # These say nothing of what a sentence is about.
 FILLER = _set("""
     a an the this that these those it its they their them there here which what who one each every
@@ -39,7 +40,7 @@ FILLER = _set("""
     servers node nodes instance instances database databases db queue queues broker endpoint check
     checks lookup probe health status state body response log logs warning application app system
     systems systemd upstream downstream backend dependency proxy port filesystem filesystems mount
-    mounts volume space storage swap usage alert retry retries attempt run connection exporter else
+    mounts volume swap usage alert retry retries attempt run connection exporter else
     rest two three unknown relevant affected failing empty running stopped live recent current
     older newer own listed known configured named matching related local remote single full large
     small big processing background delivery retention cleanup side again yet already actually
@@ -48,7 +49,8 @@ FILLER = _set("""
     confirms""")
 # What may stand where a name could: before "queue", or as the subject of "is down".
 NOT_NAMES = FILLER | _set("""
-    disk disks inode inodes memory load error errors alarm alarms failed stuck missing dead""")
+    space storage disk disks inode inodes memory load
+    error errors alarm alarms failed stuck missing dead""")
 ORDINARY = _stems("""
     access account action activity addition address advance age amount answer area aspect audit
     backlog behaviour bit bottom build call capacity case change charge client code command
@@ -79,7 +81,7 @@ ORDERS = _set("""
     wait bring set use switch move disable enable drain cancel refund reinstall replace recreate
     restore revert failover fail ignore sign log chmod grant bump spin rerun correct change create
     open give point go follow send email mark make take look vacuum promote terminate wipe archive
-    pause resume apply launch turn shut attach install reset keep treat push ship merge""")
+    pause resume apply launch turn shut attach install reset keep treat push ship merge unpause""")
 ONLY_ORDERS = _set("restart reboot redeploy requeue flush delete remove increase rerun")
 NOT_VERBS = NOT_NAMES | _set("""
     note given ran read saw above across against along among around behind below beyond despite

@@ -13,14 +13,17 @@ def _request(transcript: Transcript) -> Json:
     endings = [_object({"tool": {"const": FINAL}, "answer": {"type": "string"}})]
     if not transcript.steps:
         endings.append(_object({"tool": {"const": FINAL}, "declined": {"const": "no_tool"}}))
-    calls = [] if transcript.outlook.conclude else [_action(spec) for spec in transcript.tools]
-    decision = {"type": "string", "maxLength": 120}
-    fields = _in_order(decision, {"anyOf": [*calls, *endings]}, transcript.style)
+    # An answer has no reason before it, or a small model would copy that one into its calls.
+    replies = [] if transcript.outlook.go_on else [_object({"action": {"anyOf": endings}})]
+    if transcript.tools and not transcript.outlook.conclude:
+        calls = {"anyOf": [_action(spec) for spec in transcript.tools]}
+        decision = {"type": "string", "maxLength": 120}
+        replies.insert(0, _object(_in_order(decision, calls, transcript.style)))
     return {
         "messages": written.messages(transcript, _FORM, _write),
         "response_format": {
             "type": "json_schema",
-            "json_schema": {"name": "step", "schema": _object(fields)},
+            "json_schema": {"name": "step", "schema": {"type": "object", "anyOf": replies}},
         },
     }
 
@@ -37,11 +40,14 @@ def _action(spec: Spec) -> Json:
 
 
 def _object(properties: Json, required: list[str] | None = None) -> Json:
-    return {"type": "object", "properties": properties, "required": required or list(properties)}
+    return {"properties": properties, "required": required or list(properties)}
 
 
 def _write(call: Call, style: Style) -> str:
-    return compact(_in_order(call.decision, {"tool": call.tool, **call.args}, style))
+    action = {"tool": call.tool, **call.args}
+    return compact(
+        {"action": action} if call.tool == FINAL else _in_order(call.decision, action, style)
+    )
 
 
 def _in_order(decision: object, action: Json, style: Style) -> Json:

@@ -2,23 +2,36 @@
 
 from collections.abc import Sequence
 
-from bot.reasoners.model.wire import FINAL
+from bot.reasoners.model.wire import FINAL, compact
 from bot.trace import Call
-from tools.base import Spec
+from tools.base import Example, Spec
 
 ANSWER_NOW = "If that is enough, answer with it:"
-NO_TOOL = Call(tool=FINAL, args={"declined": "no_tool"}, decision="No tool covers that.")
+_NO_TOOL = "Question: will it be sunny in Oslo?", Call(tool=FINAL, args={"declined": "no_tool"})
 
 
 def examples(tools: Sequence[Spec]) -> list[tuple[str, Call]]:
     """What the model is told, and its reply."""
-    turns = [("Question: who won the match?", NO_TOOL)]
+    offered = {spec.name for spec in tools}
+    turns = []
     for spec in tools:
-        if example := spec.example:
-            call = Call(tool=spec.name, args=dict(example.args), decision=example.decision)
-            turns.append((f"Question: {example.question}", call))
-            if example.finding:
-                answer = Call(tool=FINAL, args={"answer": example.answer}, decision="I can answer.")
-                seen = f"Observation: {example.finding}\n{ANSWER_NOW} {example.question}"
-                turns.append((seen, answer))
-    return turns
+        if not (example := spec.example):
+            continue
+        question = example.question
+        turns.append((f"Question: {question}", _call(spec.name, example)))
+        if example.lead and example.lead[0] in offered:
+            following = _call(*example.lead)
+            turns.append((f"Observation: {example.finding}\n{lead(following)}", following))
+            example = example.lead[1]
+        if example.answer:
+            seen = f"Observation: {example.finding}\n{ANSWER_NOW} {question}"
+            turns.append((seen, Call(tool=FINAL, args={"answer": example.answer})))
+    return [*turns, _NO_TOOL]
+
+
+def lead(call: Call) -> str:
+    return f"Lead: {compact({'tool': call.tool, **call.args})}"
+
+
+def _call(tool: str, example: Example) -> Call:
+    return Call(tool=tool, args=dict(example.args), decision=example.decision)

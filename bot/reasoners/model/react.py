@@ -7,7 +7,7 @@ from config.settings import Style
 
 _FORM = """\
 Reply with the lines Thought, Action and Action Input, and wait for the Observation. To end, reply \
-with Thought and Final Answer."""
+with Final Answer."""
 
 
 def _request(transcript: Transcript) -> Json:
@@ -15,7 +15,7 @@ def _request(transcript: Transcript) -> Json:
 
 
 def _write(call: Call, style: Style) -> str:
-    thought = "" if style == "act" else f"Thought: {call.decision}\n"
+    thought = "" if style == "act" or not call.decision else f"Thought: {call.decision}\n"
     if call.tool == FINAL and "answer" in call.args:
         return f"{thought}Final Answer: {call.args['answer']}"
     return f"{thought}Action: {call.tool}\nAction Input: {compact(call.args)}"

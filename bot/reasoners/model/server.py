@@ -54,9 +54,9 @@ class Server:
         """The caller sets the deadline. A dialect is remembered once it has worked."""
         dialect, retried = self.dialect, False
         while True:
-            body = self._body(transcript, dialect)
-            if first and (excess := len(json.dumps(body)) - FIRST_REQUEST_BYTES) > 0:
-                body = self._leanest(transcript, dialect, excess)
+            body = (
+                self._first_body(transcript, dialect) if first else self._body(transcript, dialect)
+            )
             try:
                 return await self._post(body, transcript, dialect)
             except openai.APIStatusError as error:
@@ -87,14 +87,14 @@ class Server:
         }
         return {key: value for key, value in body.items() if key not in dialect.refused}
 
-    def _leanest(self, transcript: Transcript, dialect: Dialect, excess: int) -> Json:
-        """Less and less detail of the head start's results, until the request fits."""
+    def _first_body(self, transcript: Transcript, dialect: Dialect) -> Json:
+        """With less and less detail of the head start's results, until it fits."""
         room = min(transcript.room, FIRST_REQUEST_BYTES)
         while True:
-            room = max(room - max(excess, 400), 0)
             body = self._body(replace(transcript, room=room), dialect)
-            if not room or (excess := len(json.dumps(body)) - FIRST_REQUEST_BYTES) <= 0:
+            if not room or (excess := _size(body) - FIRST_REQUEST_BYTES) <= 0:
                 return body
+            room = max(room - max(excess, 400), 0)
 
     async def _post(self, body: Json, transcript: Transcript, dialect: Dialect) -> Reply:
         wire = WIRES[dialect.protocol]
@@ -110,6 +110,10 @@ class Server:
         # A server that reports no usage must not get round the day's limit.
         tokens = max(reply.tokens, 0) or (len(compact(body)) + len(content)) // 4
         return replace(reply, calls=calls, protocol=dialect.protocol, tokens=tokens)
+
+
+def _size(body: Json) -> int:
+    return len(compact(body).encode())
 
 
 def _pause(error: openai.APIStatusError) -> float | None:

@@ -6,8 +6,8 @@ All that comes before the question is the same for every question, so that a ser
 from collections.abc import Callable
 
 from bot.reasoners.model import chat, prompt, results
-from bot.reasoners.model.examples import ANSWER_NOW, examples
-from bot.reasoners.model.wire import FINAL, Json, Transcript, compact, message
+from bot.reasoners.model.examples import ANSWER_NOW, examples, lead
+from bot.reasoners.model.wire import FINAL, Json, Transcript, message
 from bot.trace import Call, Step
 from config.settings import Style
 from tools.base import Spec
@@ -49,9 +49,8 @@ def _last_word(transcript: Transcript, text: str, latest: Step | str | None) -> 
     if steps and (outlook.conclude or not outlook.missing):
         lines.append(f"{ANSWER_NOW} {clip(transcript.question, 300)}")
     else:
-        leads = (lead for step in steps for lead in step.observation.leads)
-        open_ = [lead for lead in leads if any(call.covers(lead) for call in outlook.missing)]
-        lines += [f"Lead: {n.reason} {compact({'tool': n.tool, **n.args})}" for n in open_[:2]]
+        leads = [each for step in steps for each in step.observation.leads]
+        lines += [lead(call) for call in outlook.missing if any(map(call.covers, leads))][:1]
     return "\n".join(filter(None, lines))
 
 

@@ -1,0 +1,147 @@
+"""The loop's guards, the head start, and what a model is shown."""
+
+import json
+import threading
+
+import pytest
+
+from tests.support import jobs
+from tests.support.model import call, final, repeat_findings, results_in
+from tools.observation import Observation
+
+DISK = call("disk")
+
+
+def sums(*numbers):
+    return [each for n in numbers for each in call("calculate", expression=f"{n} + {n}")]
+
+
+def statuses(trace):
+    return [step.observation.status for step in trace.steps]
+
+
+@pytest.mark.parametrize("head_start", ["true", "false"])
+async def test_m6_one_call_for_ever_costs_four_requests(ask, model, protocol, settings, head_start):
+    settings(head_start=head_start)
+    model.script(DISK)
+    trace = await ask("disk?")
+    assert statuses(trace) == ["ok", "refused", "refused", "refused"] and len(model.requests) == 4
+    assert (trace.outcome, trace.not_checked) == (
+        "partial",
+        ["anything more: the model kept repeating a call"],
+    )
+    assert trace.answer.startswith(trace.steps[0].observation.finding)
+
+
+async def test_a_repeat_is_seen_through_its_spelling(ask, model):
+    model.script(DISK, call("disk", check="usage"), call("disk_usage"), call("disk", host=None))
+    assert "repeating" in (await ask("disk?")).answer and len(model.requests) == 4
+
+
+async def test_a_cycle_ends_the_work(ask, model):
+    model.script(DISK, sums(1), DISK, sums(1), sums(2))
+    trace = await ask("disk?")
+    assert statuses(trace) == ["ok", "ok", "refused", "refused"] and len(model.requests) == 4
+    assert trace.outcome == "partial" and "back and forth" in trace.answer
+
+
+async def test_three_errors_running_end_the_work(ask, model):
+    model.script(DISK, *(call("disk", host=f"h{n}") for n in range(9)))
+    trace = await ask("disk?")
+    assert statuses(trace) == ["ok", "error", "error", "error"] and "% full" in trace.answer
+
+
+async def test_errors_side_by_side_are_one_try(ask, model):
+    model.script([c for n in range(3) for c in call("disk", host=f"h{n}")], DISK, repeat_findings)
+    assert (await ask("disk?")).reasoner == "model"
+
+
+async def test_a_model_that_makes_no_valid_call_hands_over_to_the_rules(ask, model):
+    model.script(*(call(f"tool{n}") for n in range(9)))
+    trace = await ask("disk?")
+    assert statuses(trace) == ["refused"] * 3 + ["ok"] and trace.outcome == "answered"
+
+
+@pytest.mark.parametrize(("last", "reasoner"), [(repeat_findings, "model"), (sums(9), "rules")])
+async def test_at_the_limit_the_model_is_asked_once_to_conclude(
+    ask, model, protocol, configure, last, reasoner
+):
+    configure("[budget]\ncalls_per_question = 2")
+    model.script(DISK, call("disk", path="/"), last)
+    trace = await ask("disk?")
+    told = ["Make no more calls" in json.dumps(body) for _, body in model.requests]
+    assert (told, trace.reasoner, len(trace.steps)) == ([False, False, True], reasoner, 2)
+    assert "% full" in trace.answer and "9 + 9" not in trace.answer
+
+
+async def test_each_request_has_one_recap(ask, model, shop, protocol):
+    model.script(call("lookup", name="order", id="B7"), call("queue", check="find", id="B7"), "")
+    await ask("where is order B7?")
+    sent = [json.dumps(body).replace('\\"', "") for _, body in model.requests]
+    assert [text.count("Recap:") for text in sent] == [1] * len(sent)
+    assert "Recap: 9 calls and" in sent[1] and "Missing: {tool:queue,check:find" in sent[1]
+    assert "Known:" in sent[2] and "Missing:" not in sent[2]
+
+
+async def test_m8_old_steps_shrink_and_no_call_loses_its_result(ask, model, native):
+    failing = call("calculate", expression="1 / 0")
+    model.script([*DISK, *failing, *sums(1)], sums(2, 3), sums(4, 7), final("", declined="refused"))
+    await ask("disk?")
+    results = results_in(model.requests[-1][1])  # and the fixture has matched every call id
+    assert ["source" in result for result in results] == [False] * 2 + [True] * 5
+    assert "% full" in results[0]["finding"]
+
+
+async def test_a_long_thread_keeps_a_window(ask, model):
+    model.script(final("", [], declined="refused"))
+    for n in range(8):
+        await ask(f"please sing song{n}x", thread="long")
+    sent = json.dumps(model.requests[-1])
+    assert [f"song{n}x" in sent for n in range(8)] == [False] * 2 + [True] * 6
+
+
+async def test_independent_calls_run_side_by_side(ask, model, disk_does):
+    together = threading.Barrier(3, timeout=8)
+
+    def run(args, context):
+        return Observation(status="ok", source="s", finding=f"Came in place {together.wait()}.")
+
+    disk_does(run)
+    model.script([c for path in "abc" for c in call("disk", path=f"/{path}")], repeat_findings)
+    assert statuses(await ask("disk?")) == ["ok"] * 3
+
+
+async def test_with_a_head_start_a_usual_question_takes_one_request(
+    ask, model, shop, protocol, settings
+):
+    settings(head_start="true")
+    due = f"{jobs.awaiting_retry(shop, 'B7'):%H:%M}"
+    model.script(repeat_findings)
+    trace = await ask("why is order B7 not showing?")
+    assert (trace.reasoner, len(model.requests), statuses(trace)) == (
+        "model",
+        1,
+        ["not_found", "ok"],
+    )
+    assert due in trace.answer and trace.wording == trace.answer
+
+
+async def test_asking_for_what_the_head_start_read_costs_nothing(ask, model, settings):
+    settings(head_start="true")
+    model.script(DISK, repeat_findings)
+    trace = await ask("disk?")
+    assert (statuses(trace), trace.reasoner) == (["ok"], "model")
+
+
+async def test_the_head_start_leaves_the_model_some_calls(ask, model, shop, settings):
+    settings(head_start="true")
+    model.script(final("", declined="refused"))
+    await ask("orders " + ", ".join(f"B{n}" for n in range(12)) + "?")
+    assert len(results_in(model.requests[0][1])) == 8
+
+
+async def test_a_guess_gets_no_head_start(ask, model, settings):
+    settings(head_start="true")
+    model.script(final("", [], declined="no_tool"))
+    trace = await ask("is the museum open?")
+    assert (trace.outcome, trace.steps, len(model.requests)) == ("no_tool", [], 1)

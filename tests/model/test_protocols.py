@@ -1,0 +1,228 @@
+"""Four protocols behind one reasoner, and the servers that speak them badly."""
+
+import json
+import os
+
+import pytest
+
+from benchmarks.questions import FOLDER
+from bot.reasoners.model import Model
+from config.environment import load_environment
+from config.settings import Settings
+from tests.support import jobs
+from tests.support.model import Raw, call, final, repeat_findings, results_in
+
+NO_TOOLS = "small does not support tools"
+
+
+def refusal(message, status=400, **more):
+    return Raw(status, json.dumps({"error": {"message": message, **more}}))
+
+
+def spoken(path, body):
+    if path.endswith("/responses"):
+        return "responses"
+    return "chat" if "tools" in body else "json" if "response_format" in body else "text"
+
+
+@pytest.mark.parametrize(
+    ("base_url", "expected"),
+    [("", "responses"), ("https://api.openai.com/v1", "responses"), ("http://127.0.0.1:1", "chat")],
+)
+def test_the_protocol_follows_the_address(base_url, expected):
+    os.environ.update(OPENAI_API_KEY="made-up", OPENAI_BASE_URL=base_url)
+    assert Model(Settings(), load_environment()).protocol == expected  # nothing is sent
+
+
+async def test_a_chain_in_each_protocol(ask, model, shop, protocol):
+    due = f"{jobs.awaiting_retry(shop, 'B7'):%H:%M}"
+    find = call("queue", "It may be queued.", check="find", name="sync", id="B7")
+    model.script(call("lookup", name="order", id="B7"), find, repeat_findings)
+    trace = await ask("where is order B7?")
+    assert (trace.reasoner, trace.outcome, trace.rejected) == ("model", "answered", [])
+    assert trace.answer.startswith("As I read it") and due in trace.answer
+    assert trace.steps[1].call.decision == "It may be queued."
+    assert {spoken(*request) for request in model.requests} == {protocol}
+    assert trace.model.endswith(f"({protocol})") and trace.usage.tokens == 360
+
+
+async def test_what_is_sent(ask, model, native):
+    os.environ["OPSLENS_MODEL"] = "small"
+    model.script(call("disk", "Disks fill up."), repeat_findings)
+    trace = await ask("disk?")
+
+    (_, first), (_, second) = model.requests
+    assert first["model"] == "small" and "final_answer" in json.dumps(first["tools"])
+    assert ("thought_signature" if native == "chat" else "inner-reasoning") in json.dumps(second)
+    assert native == "chat" or first["store"] is False
+    assert not {"response_format", "text", "tool_choice"} & set(first)
+    assert "inner-reasoning" not in trace.model_dump_json()
+
+
+@pytest.mark.parametrize("head_start", ["true", "false"])
+async def test_the_first_request_is_small_with_all_seven_tools(
+    ask, model, protocol, settings, configure, head_start
+):
+    example = (FOLDER / "opslens.toml").read_text()
+    configure(example[example.index("\n[") :])
+    settings(head_start=head_start)
+    model.script(final("", [], declined="refused"))
+    await ask("is any disk on this machine above 80%?")
+    sent = json.dumps(model.requests[0])
+    assert all(tool in sent for tool in ("disk", "service", "cloud", "queue", "lookup", "docs"))
+    assert "calculate" in sent and model.sizes[0] <= 7_500
+
+
+async def test_the_start_of_the_prompt_never_changes(ask, model, settings):
+    settings(protocol='"json"')
+    model.script(
+        call("calculate", expression="2+2"), repeat_findings, call("disk"), repeat_findings
+    )
+    await ask("what is 2+2?")
+    await ask("disk?")
+    first, other = (model.requests[n][1]["messages"] for n in (0, 2))
+    assert first[:-1] == other[:-1] and len(first) > 5
+
+
+@pytest.mark.parametrize(
+    ("style", "order", "recaps"),
+    [
+        ("act", ["action", "decision"], False),
+        ("reason", ["decision", "action"], False),
+        ("recap", ["decision", "action"], True),
+    ],
+)
+async def test_styles(ask, model, settings, style, order, recaps):
+    settings(protocol='"json"', style=f'"{style}"')
+    model.script(call("disk"), repeat_findings)
+    await ask("disk?")
+    body = model.requests[1][1]
+    assert list(body["response_format"]["json_schema"]["schema"]["anyOf"][0]["properties"]) == order
+    assert ("Recap: 9 calls" in body["messages"][-1]["content"]) == recaps
+
+
+@pytest.mark.parametrize(
+    ("refused", "tried"),
+    [
+        ({"chat": refusal(NO_TOOLS)}, "chat json"),
+        ({"chat": refusal('"auto" tool choice requires --enable-auto-tool-choice')}, "chat json"),
+        ({"chat": refusal("tools param requires --jinja flag", 500)}, "chat json"),
+        ({"chat": refusal(NO_TOOLS), "json": refusal("bad response_format")}, "chat json text"),
+        ({"chat": refusal("Tools need reasoning_effort none, or /v1/responses")}, "chat responses"),
+    ],
+)
+async def test_auto_finds_a_protocol_and_keeps_it(ask, model, refused, tried):
+    model.refuses = lambda path, body: refused.get(spoken(path, body))
+    model.script(call("disk"), repeat_findings)
+    trace = await ask("disk?")
+    assert (trace.reasoner, trace.notes) == ("model", [])
+    *before, last = tried.split()
+    assert [spoken(*request) for request in model.requests] == [*before, last, last]
+
+
+async def test_a_chosen_protocol_is_never_left(ask, model, settings):
+    settings(protocol='"chat"')
+    model.script(refusal(NO_TOOLS))
+    trace = await ask("disk?")
+    assert len(model.requests) == 1 and NO_TOOLS in trace.notes[0] and "% full" in trace.answer
+
+
+async def test_reasoning_is_switched_off_where_chat_is_all_there_is(ask, model):
+    def refuses(path, body):
+        if path.endswith("/responses"):
+            return refusal("Not found", 404)
+        return "reasoning_effort" not in body and refusal("Set reasoning_effort to none.")
+
+    model.refuses = refuses
+    model.script(call("disk"), repeat_findings)
+    assert (await ask("disk?")).reasoner == "model"
+    assert model.requests[-1][1]["reasoning_effort"] == "none"
+
+
+async def test_m9_a_refused_parameter_is_dropped(ask, model, settings, protocol):
+    settings(temperature=0.2)
+    unsupported = refusal("Not with this model.", param="temperature", code="unsupported_parameter")
+    model.refuses = lambda path, body: "temperature" in body and unsupported
+    model.script(call("disk"), repeat_findings)
+    assert (await ask("disk?")).reasoner == "model"
+    assert [body.get("temperature") for _, body in model.requests] == [0.2, None, None]
+
+
+async def test_ollama_is_told_not_to_sample(ask, model):
+    model.unsupported = {"stop", "max_tokens"}
+    model.refuses = lambda path, body: "tools" in body and refusal(f"registry.ollama.ai/{NO_TOOLS}")
+    model.script(call("disk"), repeat_findings)
+    await ask("disk?")
+    assert [body.get("temperature") for _, body in model.requests] == [None, 0, 0]
+
+
+async def test_m1_an_invented_observation_is_dropped(ask, model, protocol):
+    made_up = (
+        'Thought: Look.\nAction: disk\nAction Input: {"path": "/"}\n'
+        "Observation: 123.4% used\nFinal Answer: It is 123.4% used."
+    )
+    model.script(made_up, repeat_findings)
+    trace = await ask("how full is /?")
+    assert trace.steps[0].call.args == {"check": "usage", "path": "/"}
+    assert "123.4" not in trace.model_dump_json() + json.dumps(model.requests)
+    assert (trace.reasoner, trace.steps[0].call.decision) == ("model", "Look.")
+
+
+@pytest.mark.parametrize("form", ["{}", "```json\n{}\n```", "<tool_call>{}</tool_call>"])
+async def test_m3_a_call_written_as_text_is_a_call(ask, model, form):
+    written = form.format('{"name": "disk_usage", "arguments": {"path": "/"}}')
+    forbidden = form.format('{"name": "shell", "arguments": {"command": "df"}}')
+    model.script(forbidden, written, repeat_findings)
+    trace = await ask("how full is /?")
+    assert [(s.call.tool, s.observation.status) for s in trace.steps] == [
+        ("shell", "refused"),
+        ("disk", "ok"),
+    ]
+    assert trace.reasoner == "model" and "{" not in trace.answer
+
+
+@pytest.mark.parametrize("opening", ["", "Final Answer: "])
+async def test_m5_a_keyword_in_an_answer_is_no_call(ask, model, protocol, opening):
+    def answer(results):
+        return f"{opening}{results[0]['finding']}\nRecommended Action: rotate the logs"
+
+    model.script(call("disk"), answer)
+    trace = await ask("disk?")
+    assert len(trace.steps) == 1 and trace.answer.endswith("Recommended Action: rotate the logs")
+
+
+async def test_an_answer_beside_a_call_waits_for_its_result(ask, model, native):
+    def thinking(results):
+        return f"<think>hmm</think> {results[0]['finding']}"
+
+    model.script([*final("All fine."), *call("disk")], thinking)
+    trace = await ask("disk?")
+    assert (trace.reasoner, trace.answer) == ("model", trace.steps[0].observation.finding)
+
+
+async def test_a_loose_server_is_understood_and_still_charged(ask, model):
+    function = {"name": "disk", "arguments": {"path": "/", "host": None}}
+    loose = {"choices": [{"message": {"tool_calls": [{"function": function}]}}], "usage": None}
+    model.script(Raw(200, json.dumps(loose)), repeat_findings)
+    trace = await ask("disk?")
+    assert (trace.reasoner, trace.steps[0].call.args) == ("model", {"check": "usage", "path": "/"})
+    assert trace.usage.tokens > 500
+
+
+async def test_m7_a_request_too_long_for_the_model_is_sent_again_shorter(ask, model):
+    too_long = refusal("Too much.", code="context_length_exceeded")
+    model.refuses = lambda path, body: any("facts" in r for r in results_in(body)) and too_long
+    model.script(call("disk"), repeat_findings)
+    trace = await ask("disk?")
+    assert trace.reasoner == "model" and model.sizes[2] < model.sizes[1]
+
+
+async def test_the_schema_offers_only_what_would_be_accepted(ask, model, shop, settings, configure):
+    settings(protocol='"json"')
+    configure("[budget]\ncalls_per_question = 2")
+    find = call("queue", check="find", id="B7")
+    model.script(call("lookup", name="order", id="B7"), find, repeat_findings)
+    await ask("where is order B7?")
+    schemas = [json.dumps(body["response_format"]) for _, body in model.requests]
+    offers = [("lookup" in schema, "final_answer" in schema) for schema in schemas]
+    assert offers == [(True, True), (True, False), (False, True)]
