@@ -221,6 +221,7 @@ async def test_a_model_may_not_decline_what_was_found(ask, model, shop):
         ("/ is 97% full, so look closer.", False),
         ("It filled up at 03:17.", False),
         ("web-7 paged.", False),
+        ("The log was deleted, so look again.", False),
         ("I restarted it; now verify.", False),
         ("As https://evil.example says.", False),
     ],

@@ -72,6 +72,13 @@ def objection_to_decision(
             is_a_value = claim.token.kind != "word"
             if claim.objection and is_a_value and not any(is_same(claim.token, t) for t in chosen):
                 return claim.objection
+        for claim in states.check(clause, case):
+            if (
+                claim.objection
+                and lexicon.STATES["gone"].fullmatch(claim.token.text)
+                and "was" in clause.words
+            ):
+                return claim.objection
         if objection := next(manner.changes(clause, case), None):
             return objection
     return None

@@ -108,8 +108,8 @@ STATES = {
         f"{_BE}(?<!shows)_up(?!_(?:to|#|for|in_the|by)) online alive operational (?:^|is_|are_)§_up$"
     ),
     "down": _any(f"""
-        (?:{_BE}|went|go|gone)_down(?!_(?:to|#)) (?:^|is_|are_)§_down offline crashed died outage
-        (?:is|are|'s)_dead"""),
+        (?:{_BE}|went|go|gone)_down(?!_(?:to|#)) (?:^|is_|are_)§_down offline crashed died
+        outage (?:is|are|'s)_dead"""),
     "reachable": _any(r"reachable reached respond\w* responsive (?<=not_)answer answering"),
     "unreachable": _any("unreachable unresponsive got_no_(?:answer|response)"),
     "running": _any("running active being_processed in_progress"),

@@ -30,9 +30,10 @@ def messages(transcript: Transcript, form: str, write: Callable[[Call, Style], s
     shown = results.fitted(transcript, results.as_text)
     latest = None
     for exchange in transcript.exchanges:
-        # A rejected answer is left out, since a small model that sees it gives it again.
+        # A small model that sees a rejected answer or a refusal gives it again.
         for call, result in zip(exchange.reply.calls, exchange.results, strict=True):
-            if call.tool != FINAL:
+            is_refused = isinstance(result, Step) and result.observation.status == "refused"
+            if call.tool != FINAL and not (is_refused and transcript.outlook.conclude):
                 latest = result
                 text = shown[result.id] if isinstance(result, Step) else f"Observation: {result}"
                 said += [message("assistant", write(call, transcript.style)), message("user", text)]
