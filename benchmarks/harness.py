@@ -11,7 +11,7 @@ from typing import Any
 
 import psutil
 
-from bot.reasoners.model.prompt import result
+from bot.reasoners.model.results import Detail, as_json
 from bot.trace import Call, Step, now
 from config.load import load_settings
 from tools.base import Context
@@ -58,7 +58,7 @@ def _measure_here(path: str, name: str, args: str) -> None:
     figures = {
         "seconds": seconds,
         "mib": (max(peak, process.memory_info().rss) - before) / 2**20,
-        "tokens": len(result(step)) // CHARACTERS_PER_TOKEN,
+        "tokens": len(as_json(step, Detail.FACTS)) // CHARACTERS_PER_TOKEN,
     }
     print(json.dumps(figures | seen.model_dump(include={"status", "finding", "gaps"})))
 

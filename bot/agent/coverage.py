@@ -3,19 +3,24 @@
 import re
 from collections.abc import Sequence
 
+from bot.reasoners.rules import Rules
 from bot.trace import Call, Step, Trace
 
 _SUBJECTS = ("name", "host", "id", "path", "region")
+
+
+def confident(rules: Rules) -> list[Call]:
+    return [] if rules.plan.is_guess else rules.plan.calls
 
 
 def unread(trace: Trace, planned: Sequence[Call]) -> list[Call]:
     """Those of the rules' calls that nothing in the trace stands in for.
 
     The rules can be wrong about the check, and about the tool of a question that needs only one.
-    So any step will do that is about the same things.
+    So any result will do that is about the same things.
     """
     several_tools = len({call.tool for call in planned}) > 1
-    steps = [step for step in trace.steps if step.observation.status != "refused"]
+    steps = [step for step in trace.steps if not step.observation.failed]
     return [
         call
         for call in planned

@@ -1,53 +1,43 @@
 """Whether a model's answer may be posted, or the model has more to do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from bot.agent import grounding
-from bot.agent.gate import Gate
 from bot.agent.markdown import plain
 from bot.trace import Answer, Call, Trace
-from tools.phrases import clip
 
 
 @dataclass(frozen=True)
 class Verdict:
-    text: str
-    """As the model gave it, with secrets masked."""
+    """The answer as it may be posted, or else the reason why not."""
+
     answer: Answer | None = None
     reason: str = ""
 
 
 def judge(
-    answer: Answer,
-    trace: Trace,
-    history: Sequence[Trace],
-    pending: Sequence[Call],
-    gate: Gate,
-    *,
-    again: bool,
+    answer: Answer, trace: Trace, history: Sequence[Trace], pending: Sequence[Call], *, again: bool
 ) -> Verdict:
     """`pending` are calls that the question needs and the budget allows."""
-    verdict = Verdict(gate.redactor.text(clip(answer.text, 2 * grounding.ANSWER_LIMIT)))
-    answer = answer.model_copy(update={"text": plain(verdict.text)})
+    text = plain(answer.text)
     if answer.declined == "refused":
-        return replace(verdict, answer=answer)
-    if not trace.steps and (answer.declined or not grounding.draws_on(answer.text, trace, history)):
+        return Verdict(answer)
+    if not trace.steps and (answer.declined or not grounding.draws_on(text, trace, history)):
         if not pending and (answer.declined or again):
-            return replace(verdict, answer=Answer(text="", declined="no_tool"))
-        return replace(verdict, reason="no tool was run. Call one, or decline if none suits")
-    if answer.declined:
-        found = any(step.observation.status in {"ok", "partial"} for step in trace.steps)
-        if found and grounding.is_about_the_question(trace):
-            return replace(verdict, reason="a result bears on the question, so say what it shows")
-        return replace(verdict, answer=answer)
-    owned_up = grounding.admits_a_gap(answer.text)
+            return Verdict(Answer(text="", declined="no_tool"))
+        return Verdict(reason="no tool was run. Call one, or decline if none suits")
+    if answer.declined and grounding.is_about_the_question(trace):
+        return Verdict(reason="a result bears on the question, so say what it shows")
+    has_results = any(not step.observation.failed for step in trace.steps)
+    owned_up = has_results and bool(answer.declined or grounding.admits_a_gap(text))
     if trace.steps and (call := left_undone(trace, pending, owned_up=owned_up)):
-        return replace(verdict, reason=f"calls are left, and this has not been read: {call}")
-    if objections := grounding.objections(answer, trace, history):
-        return replace(verdict, reason="; ".join(objections[:3]))
-    dated = grounding.dated(answer.text, trace, history)
-    return replace(verdict, answer=answer.model_copy(update={"text": dated}))
+        return Verdict(reason=f"calls are left, and this has not been read: {call}")
+    if answer.declined:
+        return Verdict(answer)
+    if objections := grounding.objections(answer.model_copy(update={"text": text}), trace, history):
+        return Verdict(reason="; ".join(objections[:3]))
+    return Verdict(answer.model_copy(update={"text": grounding.dated(text, trace, history)}))
 
 
 def left_undone(trace: Trace, pending: Sequence[Call], *, owned_up: bool) -> Call | None:

@@ -6,6 +6,7 @@ import threading
 
 import pytest
 
+from bot.agent import grounding
 from bot.trace import SlackMessage
 from tests.support import command, jobs
 from tests.support.model import call, final, repeat_findings
@@ -256,3 +257,18 @@ async def test_a_rejected_answer_is_in_the_log_and_not_in_the_record(model, stat
     record = command.ask("disk?")
     assert "98765" not in json.dumps(record)
     assert "98765" in command.run("audit", "show", record["id"]).stdout
+
+
+async def test_a_wrong_name_is_no_excuse_to_stop(ask, model, shop):
+    model.script(call("lookup", name="orders", id="K4"), "I could not check: no such lookup.")
+    trace = await ask("order K4?")
+    assert "name=order id=K4" in trace.rejected[0].reason and "paid" in trace.answer
+
+
+async def test_a_check_that_crashes_lets_nothing_through(ask, model, monkeypatch):
+    for name in ("objections", "objection_to_decision"):
+        monkeypatch.setattr(grounding, name, lambda *args: 1 / 0)
+    model.script(call("disk", "Unvetted."), repeat_findings)
+    trace = await ask("disk?")
+    assert (trace.reasoner, trace.answer) == ("rules", trace.steps[0].observation.finding)
+    assert "withheld" in trace.steps[0].call.decision

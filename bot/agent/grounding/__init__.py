@@ -60,14 +60,12 @@ def objections(answer: Answer, trace: Trace, history: Sequence[Trace]) -> list[s
     return list(dict.fromkeys(filter(None, found)))
 
 
-def objection_to_decision(
-    text: str, call: Call, trace: Trace, history: Sequence[Trace]
-) -> str | None:
+def objection_to_decision(call: Call, trace: Trace, history: Sequence[Trace]) -> str | None:
     """A reason for a call may name its arguments, but must invent no value and claim no change."""
     case = Case(trace, history)
     chosen = list(tokens(" ".join(str(call.args.get(key, "")) for key in _SETTINGS)))
     chosen += tokens(f"{call.args['above']}%") if "above" in call.args else ()
-    for clause in case.read(text):
+    for clause in case.read(call.decision):
         for claim in (*values.check(clause, case), *names.check(clause, case, str(call))):
             is_a_value = claim.token.kind != "word"
             if claim.objection and is_a_value and not any(is_same(claim.token, t) for t in chosen):

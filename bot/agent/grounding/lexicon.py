@@ -104,9 +104,9 @@ STATES = {
         pass(?:es|ed|ing)_its good_shape normally properly smoothly as_expected successfully"""),
     "trouble": _any("""
         unhealthy degraded wrong problems? issues? troubled? broken failing stands_out"""),
-    "up": _any(
-        f"{_BE}(?<!shows)_up(?!_(?:to|#|for|in_the|by)) online alive operational (?:^|is_|are_)§_up$"
-    ),
+    "up": _any(f"""
+        {_BE}(?<!shows)_up(?!_(?:to|#|for|in_the|by)) (?:^|is_|are_)§_up$ online alive
+        operational"""),
     "down": _any(f"""
         (?:{_BE}|went|go|gone)_down(?!_(?:to|#)) (?:^|is_|are_)§_down offline crashed died
         outage (?:is|are|'s)_dead"""),

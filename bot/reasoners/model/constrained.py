@@ -6,6 +6,7 @@ from bot.trace import Call
 from config.settings import Style
 from tools.base import Spec
 
+NAMES_LISTED = 8
 _FORM = "Reply in JSON, with one action."
 
 
@@ -34,6 +35,9 @@ def _action(spec: Spec) -> Json:
         name: {"enum": field["enum"]} if "enum" in field else {"type": field["type"]}
         for name, field in properties.items()
     }
+    names = [name.value for name in spec.names if name.kind == spec.name]
+    if "name" in required and 0 < len(names) <= NAMES_LISTED:
+        bare["name"] = {"enum": names}
     # Left to itself, a small model would take the default check every time.
     required = ["tool", *required, *({"check"} & bare.keys())]
     return _object({"tool": {"const": spec.name}, **bare}, required)
