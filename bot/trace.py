@@ -17,6 +17,8 @@ Outcome = Literal["answered", "partial", "no_tool", "refused"]
 ReasonerName = Literal["rules", "model"]
 
 QUESTION_LIMIT = 8_000
+CHECKER = 1
+"""The answer check's version. Raise it when a change can alter a verdict."""
 
 
 class Call(Value):

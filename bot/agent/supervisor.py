@@ -2,18 +2,20 @@
 
 import asyncio
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from bot.agent import grounding
 from bot.agent.allowance import Allowance
 from bot.agent.coverage import confident, unread
 from bot.agent.ending import conclude
 from bot.agent.gaps import not_checked
 from bot.agent.gate import Admitted, Gate, Refused
-from bot.agent.minder import Minder
 from bot.reasoners.base import Brief, ModelFailed, Proposal, Reasoner
 from bot.reasoners.rules import Rules
-from bot.trace import Answer, Call, Question, Step, Trace, Watcher, now
+from bot.trace import CHECKER, Answer, Call, Question, Step, Trace, Watcher, now
 from tools.phrases import clip
+
+if TYPE_CHECKING:
+    from bot.agent.minder import Minder
 
 NO_REASON = "No reason was given."
 
@@ -42,11 +44,15 @@ class Supervisor:
         self.trace = Trace(
             question=question,
             reasoner="model" if model else "rules",
-            checker=grounding.VERSION,
+            checker=CHECKER,
             remembered=[earlier.id for earlier in brief.history],
             zone=str(gate.zone),
         )
-        self._model = Minder(model, self.trace, brief, gate, allowance, rules) if model else None
+        self._model: Minder | None = None
+        if model:
+            from bot.agent import minder  # the answer check is slow to import
+
+            self._model = minder.Minder(model, self.trace, brief, gate, allowance, rules)
 
     @property
     def may_continue(self) -> bool:

@@ -16,10 +16,10 @@ from bot.agent.grounding.clauses import Clause
 from bot.agent.grounding.evidence import Source
 from bot.agent.grounding.parsing import clauses
 from bot.agent.grounding.tokens import tokens
-from bot.trace import Answer, Call, Trace
+from bot.trace import CHECKER, Answer, Call, Trace
 
-VERSION = 1
-"""Raise it when a change can alter a verdict: `audit replay` tells its readers so."""
+VERSION = CHECKER
+VALUE_LIMIT = 120
 ANSWER_LIMIT = 2_500
 
 _OUR_WORDS = re.compile(r"(?:I stopped (?:at|early)|I can check:|\(Read earlier, at).*")
@@ -45,10 +45,16 @@ def objections(answer: Answer, trace: Trace, history: Sequence[Trace]) -> list[s
     steps = {step.id for each in (trace, *history) for step in each.steps}
     if missing := set(answer.evidence) - steps:
         return [f"there is no step {min(missing)[:20]}"]
-    case = Case(trace, history)
-    parts = case.read(answer.text)
-    repeated = _repeated(answer.text, case)
-    claims, found = [], list(assent.check(answer.text, case))
+    if sum(token.kind in {"number", "time"} for token in tokens(answer.text)) > VALUE_LIMIT:
+        return [f"the answer has more than {VALUE_LIMIT} figures"]
+    # Most answers stand on their own steps, and a long thread is slow to read.
+    found = _objections(answer.text, Case(trace, ()))
+    return _objections(answer.text, Case(trace, history)) if found and history else found
+
+
+def _objections(text: str, case: Case) -> list[str]:
+    parts, repeated = case.read(text), _repeated(text, case)
+    claims, found = [], list(assent.check(text, case))
     for clause in parts:
         claims += (made := list(_claims(clause, case)))
         if any(clause.tokens[-1].start in span for span in repeated.values()):
@@ -62,6 +68,8 @@ def objections(answer: Answer, trace: Trace, history: Sequence[Trace]) -> list[s
 
 def objection_to_decision(call: Call, trace: Trace, history: Sequence[Trace]) -> str | None:
     """A reason for a call may name its arguments, but must invent no value and claim no change."""
+    if not call.decision:
+        return None
     case = Case(trace, history)
     chosen = list(tokens(" ".join(str(call.args.get(key, "")) for key in _SETTINGS)))
     chosen += tokens(f"{call.args['above']}%") if "above" in call.args else ()
@@ -89,7 +97,7 @@ def draws_on(text: str, trace: Trace, history: Sequence[Trace]) -> bool:
 
 def dated(text: str, trace: Trace, history: Sequence[Trace]) -> str:
     """The answer, saying when its values from earlier in the thread were read."""
-    if not history:
+    if not history or (trace.steps and not _objections(text, Case(trace, ()))):
         return text
     case = Case(trace, history)
     moments = sorted(map(case.read_at, _earlier(text, case)))
