@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from contextlib import suppress
 
 from redis.exceptions import RedisError
@@ -14,6 +15,7 @@ from bot.worker.desk import Desk
 
 TRIAGES = 2
 """Alerts investigated at once by one process. They have their own places, beside people's."""
+LULL_SECONDS, LULL_TRIES = 0.002, 10
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +28,7 @@ class Drain:
         self._store = store
         self._in_hand: set[asyncio.Task[None]] = set()
         self._triages = 0
+        self._beginning = asyncio.Lock()
         metrics.IN_HAND.set_function(lambda: len(self._in_hand))
 
     @property
@@ -73,6 +76,7 @@ class Drain:
             try:
                 if not (work := await claim.head()):
                     return None
+                await self._lull()
                 is_triage = bool(work.question.alert and not work.question.refusal)
                 if is_triage and (self._triages >= TRIAGES or self._people >= self.concurrency):
                     return 0.5
@@ -88,6 +92,15 @@ class Drain:
                     logger.warning("%s Thread %s will be tried again.", why, claim.thread)
                 await asyncio.sleep(min(0.5 * failures, 5 if isinstance(error, RedisError) else 30))
         return 0
+
+    async def _lull(self) -> None:
+        """Questions begin one by one, when the loop is idle, so that events never queue for it."""
+        async with self._beginning:
+            for _ in range(LULL_TRIES):
+                working = time.thread_time()
+                await asyncio.sleep(LULL_SECONDS)
+                if time.thread_time() - working < LULL_SECONDS / 2:
+                    return
 
     @property
     def _people(self) -> int:
