@@ -26,6 +26,6 @@ def check(text: str, case: Case) -> Iterator[str]:
     elif (
         claims
         and all(c.item for c in claims)
-        and not re.search(r"\b(?:all|both|every)\b", question)
+        and not re.search(r"\b(?:all|both|every\w*)\b", question)
     ):
         yield 'the results do not bear out "no"'

@@ -50,8 +50,11 @@ class Clause:
     @cached_property
     def states(self) -> list[tuple[str, int, bool]]:
         """Each state that it speaks of, its place, and whether it is said to hold."""
-        found = ((s, at) for s, pattern in lexicon.STATES.items() for at, _ in self.finds(pattern))
-        return [(state, at, state == "missing" or self._affirms(at)) for state, at in found]
+        return [
+            (state, at, "no" in match[0].split() or state == "missing" or self._affirms(at))
+            for state, pattern in lexicon.STATES.items()
+            for at, match in self.finds(pattern)
+        ]
 
     @property
     def scope(self) -> frozenset[Thing]:

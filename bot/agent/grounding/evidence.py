@@ -16,7 +16,7 @@ from tools.observation import Fact
 
 USED, FREE = ("share", "used"), ("share", "free")
 _OWN_COUNT = ("count", "other")
-_GAP = re.compile(r"(?:i )?(?:could|can|did) not |not read")
+_GAP = re.compile(r"(?:i )?(?:could|can|did) not |not read|check ")
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +88,7 @@ class Source:
         if len(hosts) < 2:
             said += (replace(item, is_quoted=True) for item in self._read(seen.excerpt, hosts))
         else:  # a table's lines do not say whose they are, and nor do a unit's facts
-            facts = [item for item in facts if item.things & hosts or not item.things]
+            facts = [item for item in facts if item.things & hosts or item.amount]
         items = [*(_sharpened(item, facts) for item in said), *facts]
         items += (
             replace(item, state="unchecked")

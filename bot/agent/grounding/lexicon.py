@@ -24,7 +24,7 @@ _KNOW = _or("""
     say tell mean know confirm prove show verify imply rule establish determine call assume see
     record""")
 SUPPOSING = _any(rf"""
-    if whether once until unless should suggest\w* recommend\w* consider worth try would might may
+    ^and_that if whether once until unless should suggest\w* recommend\w* consider worth try would might may
     could(?!_not) in_case before_(?:it|they|you) mak(?:e|ing)_sure confirm unknown unclear why how
     (?:can|could|does|do|did|would)_not_(?:\S+_){{0,2}}{_KNOW} not_(?:sure|clear|proof|evidence)
     (?:you|we)_(?:can|need) to_(?:get|bring|keep|see|be|check|free|find|start|make)
@@ -97,10 +97,11 @@ AKIN = {
 
 _BE = _or("""
     is are 's was were be been both all still back not stays? remains? looks? reports? shows? as
-    status says currently now also actually itself fully ` : " """)
+    status says currently now also actually itself fully indeed really definitely completely
+    clearly ` : " """)
 STATES = {
     "fine": _any(f"""
-        healthy fine okay (?<!#_)ok {_BE}_(?:good|normal|green|clear|stable|clean|well) nominal
+        healthy fine okay (?<!#_)ok {_BE}_(?:good|normal|green|clear|stable|clean) nominal
         pass(?:es|ed|ing)_its good_shape normally properly smoothly as_expected successfully"""),
     "trouble": _any("""
         unhealthy degraded wrong problems? issues? troubled? broken failing stands_out"""),
@@ -129,8 +130,10 @@ STATES = {
     "firing": _any("firing alarming"),
     "full": _any("""
         (?<!#_)(?:is|are|'s|completely|nearly|almost|not)_full exhausted used_up
-        out_of_(?:space|disk|inodes|memory|room) (?:with|has|is)_no_(?:space|room)"""),
+        out_of_(?:space|disk|inodes|memory|room)
+        (?:with|has|is)_no_(?:disk_|free_)?(?:space|room|inodes)"""),
     "gone": _any("deleted removed purged lost erased wiped terminated decommissioned"),
+    "valid": _any("valid verifies"),
     "killed": _any("oom_kill(?:s|ed)?"),
     "missing": _any(r"no_(?:\S+_)?record not_(?:be_)?found not_exist no_such"),
     "exists": _any("exists? (?:was|were|lookup)_found"),
@@ -153,7 +156,7 @@ I_CANNOT = _any(_I_CANNOT)
 GAP = _any(rf"""
     {_I_CANNOT} (?:could|can|did|was|were|have|has|is|are|do|does)_not_(?:\S+_){{0,3}}{_LEARN}\w*
     unable unknown unchecked unverified unconfirmed unavailable unreachable unreadable inaccessible
-    not_(?:checked|read|known|verified|configured|available|possible|allowed) failed_to denied
+    not_(?:checked|read|shown|known|verified|configured|available|possible|allowed) failed_to denied
     no_(?:\S+_)?(?:data|readings?|visibility|way|answer|access|result|idea|figures?) refused
     no_(?:\S+_){{1,4}}checked
     (?:check|lookup|query|scrape|read)_(?:\S+_){{0,3}}(?:failed|errored|timed)""")
@@ -162,11 +165,13 @@ CHECKING = _any(r"""
     file exporter""")
 I_READ = _any("""
     (?:i|we)_(?:have_)?(?:also_)?(?:checked|looked_at|read|searched|inspected|examined|reviewed)""")
-TOPICS = _any("queues? logs? disks? databases? runbooks? alarms? memory metrics dashboards?")
+TOPICS = _any("""
+    queues? logs? disks? databases? runbooks? alarms? memory process(?:es)? metrics dashboards?""")
 ALL_CLEAR = _any(r"""
     nothing_(?:\S+_)?(?:unusual|odd|suspicious|wrong|relevant) nothing_(?:\S+_){0,5}to_worry
     pass(?:es|ed|ing)? plenty enough ample fine clear clean normal healthy ok okay quiet
-    untouched unchanged no(?!_(?:\S+_)?(?:record|job|retry|reason|data|sign|evidence|$))(?=_\S)""")
+    untouched unchanged
+    no(?!_(?:\S+_)?(?:file|such|record|job|retry|reason|data|sign|evidence|$))(?=_\S)""")
 # What people blame, and what a tool would have said if it had seen it.
 SUSPECTS = _any(r"""
     deploy\w* releas\w* rollout migration upgrad\w* deadlock\w* leak\w* traffic spike surge bug

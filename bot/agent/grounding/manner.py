@@ -17,6 +17,7 @@ _OBJECT = re.compile(
     r"(?:(?:up|down|out|off|back|over|into|at|for|on|to|with) )?"
     r"(?:the|an?|your|its?|them|that|this|some|all|more|old|any|everything|§|`)(?!\S)"
 )
+_UNKNOWN = re.compile(r"\b(?:not (?:read|shown|known|checked)|unknown|unclear)\b")
 _SURE_OBJECT = re.compile(r"(?:the|your|them)(?!\S)")
 
 
@@ -78,17 +79,25 @@ def _judge(cause: _Cause, clause: Clause, case: Case) -> Iterator[str]:
         lexicon.GAP, so_far=True
     )
     has_gaps = any(source.seen.gaps for source in case.now)
-    if lexicon.I_CANNOT.search(cause.effect.text) or (is_of_a_check and has_gaps):
+    is_unknown = _UNKNOWN.search(cause.words)
+    if is_unknown or lexicon.I_CANNOT.search(cause.effect.text) or (is_of_a_check and has_gaps):
         return  # it says why something could not be checked
     said = stems_of(cause.words) - NEUTRAL
     shares = {s: len(said & s.stems) + len(cause.things & s.things) for s in case.sources}
     best = [source for source, share in shares.items() if share and share == max(shares.values())]
     if case.now and all(source.seen.failed for source in best or case.now):
         yield "a check failed, so give what was found and name no cause"
-    elif (said or cause.things) and not clause.sentence_says(lexicon.LIKELY):
+    elif (said or cause.things) and not _is_hedged(clause):
         is_reported = len(said - case.stems) <= len(said & case.stems) + len(cause.things)
         if not (is_reported and _is_linked(cause, best, case)):
             yield f'no tool gave "{cause.words}" as the cause, so leave it out or call it likely'
+
+
+def _is_hedged(clause: Clause) -> bool:
+    trailing = " ".join(clause.next_words) if len(clause.next_words) < 4 else ""  # ", I think"
+    return clause.sentence_says(lexicon.LIKELY, so_far=True) or bool(
+        lexicon.LIKELY.search(trailing)
+    )
 
 
 def _is_linked(cause: _Cause, sources: list[Source], case: Case) -> bool:

@@ -29,6 +29,8 @@ def measures_at(clause: Clause, place: int) -> Measures:
     before, after = lead[-1], " ".join(rest[0].split()[:4])
     if before == ":" and (index := clause.sentence.index(clause)):  # after its label
         before = _VALUES.split(clause.sentence[index - 1].text)[-1]
+        if clause.sentence[index - 1].tokens[-1].end + 1 == clause.tokens[place].start:
+            return frozenset()  # a port
     if len(lead) > 1:  # the first words after an earlier figure are that one's
         before = " ".join(before.split()[-3:])
 

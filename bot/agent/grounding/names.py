@@ -67,8 +67,10 @@ def _owners(clause: Clause) -> frozenset[Thing]:
 def _is_known(name: str, text: str) -> bool:
     if is_in(name, text):
         return True
-    if name.isalpha():  # plurals, and PostgreSQL for postgres
-        return is_in(name.removesuffix("s"), text) or (len(name) > 8 and is_in(name[:8], text))
+    if name.endswith("s") and name[-2:-1].isalpha() and is_in(name[:-1], text):
+        return True
+    if name.isalpha():  # PostgreSQL for postgres
+        return len(name) > 8 and is_in(name[:8], text)
     # A long id may be cut short, as tools do themselves.
     return len(name) >= 8 and bool(re.fullmatch(r"(?:[a-z]+-)?[\da-f-]+", name)) and name in text
 

@@ -23,11 +23,17 @@ _PREDICATE = re.compile(
 _LABEL = re.compile(r"(?:named|called|(?:plan|carrier|victim|process|host) (?:is|was|:))$")
 
 # Where a strange word is one, if the real name is nowhere to be seen.
-_SUBJECT = re.compile(r"(?:^|[^\w§# ]|\b(?:and|but|because|while|so|as|that|only|here|since))$")
-_VERB = re.compile(r"(?:on § )?(?:is|had|can|could|did|will|began|ran|quit|\w+ed|\w+s|:? ?#)(?!\S)")
-_OBJECT = re.compile(r"\b(?:in|on|for|from|by|is|check|reports|shows|consuming|restarting)$")
+_SUBJECT = re.compile(
+    r"(?:^|[^\w§# ]|\b(?:and|but|because|while|so|as|that|only|here|since|says))$"
+)
+_VERB = re.compile(
+    r"(?:on § )?(?:is|had|can|could|did|will|began|ran|quit|still|\w+ed|\w+s|:? ?#)(?!\S)"
+)
+_OBJECT = re.compile(r"\b(?:in|on|for|from|by|check|reports|says|shows|consuming|restarting)$")
 _AFTER_OBJECT = re.compile(r"$|(?:on|at|being|since|for|until|are|\w+ed|\w+s)(?!\S)")
-_OWNS = re.compile(r"(?:'s|jobs?|retry|failures|health|broker|errors|workers?|certificate)(?!\S)")
+_OWNS = re.compile(
+    r"(?:'s|unit|jobs?|retry|failures|health|broker|errors|workers?|certificate)(?!\S)"
+)
 
 
 def is_name(clause: Clause, place: int, case: Case) -> bool:

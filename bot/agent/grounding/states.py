@@ -60,7 +60,7 @@ _MAY_HAVE = re.compile(r"\b(?:may|might|could) (?:well )?have\b")
 
 def check(clause: Clause, case: Case) -> Iterator[Claim]:
     for state, place, holds in clause.states:
-        if _is_asserted(clause, place, state):
+        if _is_asserted(clause, place, state, case):
             if state == "trouble" and not holds:
                 state, holds = "fine", True
             for named in subjects(clause):
@@ -68,13 +68,19 @@ def check(clause: Clause, case: Case) -> Iterator[Claim]:
     yield from _fields(clause, case)
 
 
-def _is_asserted(clause: Clause, place: int, state: str) -> bool:
+def _is_asserted(clause: Clause, place: int, state: str, case: Case) -> bool:
     before, after = clause.before(place), clause.after(place)
     # A guess may offer a cause, but it makes nothing healthy or deleted.
     if clause.is_supposed(place):
         return state == "gone" and bool(_MAY_HAVE.search(before)) and not clause.is_denied(place)
     if clause.sentence_says(lexicon.LIKELY, so_far=True) and not _LOOKS.search(before):
         return state in {"fine", "up", "gone"}
+    if (
+        clause.tokens[place].quoted
+        and state not in {"fine", "up"}
+        and clause.raw.lower() in case.text
+    ):
+        return False
     if state == "available":  # as a database is, and not as bytes are
         return not (measures_in(clause.text) or {"#", "no"} & set(clause.words))
     if state == "running" and re.match(r"[§`]|out\b|low\b", after):
@@ -125,7 +131,7 @@ class _Statement:
         shown_by = set() if ruled_out else _SHOWN_BY.get(state, set())
         if found := self._find({(state, True)}) or self._find(shown_by):
             return Claim(self.token, found)
-        if self._is_of_a_failed_check():
+        if self._is_of_a_failed_check() or self._is_of_an_earlier_try():
             return Claim(self.token)
         if not self.checked:
             return self._unchecked()
@@ -142,10 +148,16 @@ class _Statement:
         is_of_one = lexicon.CHECKING.search(clause.text) or clause.after(self.place).startswith(
             "to "
         )
-        is_of_a_file = any(token.kind == "path" for token in clause.tokens)
+        is_of_a_file = (
+            any(token.kind == "path" for token in clause.tokens) or "such" in clause.words
+        )
         return self.state == "trouble" or (
             self.state in {"failed", "missing"} and bool(is_of_one or is_of_a_file)
         )
+
+    def _is_of_an_earlier_try(self) -> bool:
+        is_a_try = re.search(r"\b(?:attempt|try|once|first)\b", self.clause.text)
+        return self.state == "failed" and bool(is_a_try and self._find({("retry", True)}))
 
     def _denied(self) -> Claim:
         state, affirmed = self.state, self._find({(self.state, True)}, surely=True)

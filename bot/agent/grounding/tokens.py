@@ -34,6 +34,7 @@ class Token:
 
 
 _SECONDS = {
+    "microseconds": 1e-6,
     "ms msec millisecond milliseconds": 0.001,
     "s sec secs second seconds": 1,
     "m min mins minute minutes": 60,

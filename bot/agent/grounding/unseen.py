@@ -49,4 +49,8 @@ def _is_blind_to(clause: Clause, case: Case) -> bool:
     spots = [stems_of(" ".join(groups)) for groups in _BLIND.findall(findings)]
     spots += (stems_of(gap.partition(":")[0]) for source in case.now for gap in source.seen.gaps)
     shared = [clause.stems & spot - COUNTED for spot in spots]
+    topics = (match[0] for _, match in clause.finds(lexicon.TOPICS))
+    failed = [gap.partition(":")[0] for s in case.now if s.seen.failed for gap in s.seen.gaps]
+    if any(gap.startswith(topic) for topic in topics for gap in failed):
+        return True
     return any(stems - seen or (len(stems) > 1 and not clause.named) for stems in shared)

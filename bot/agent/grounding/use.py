@@ -11,6 +11,7 @@ from bot.agent.grounding.clauses import Clause, stems_of
 from bot.agent.grounding.evidence import Item, Source
 from bot.agent.grounding.measures import measures_in, of_family
 from bot.agent.grounding.states import AILING
+from bot.agent.grounding.tokens import Token
 from tools.phrases import clip
 
 _ALL = re.compile(r"\b(?:both|neither|all|either|each|none|other|only)\b")
@@ -93,15 +94,22 @@ class _Use:
 
     def _taken(self, source: Source) -> list[Item]:
         """What the answer takes from the step, other than a name that it could have guessed."""
-        case = self.case
         return [
             claim.item
             for claim in self.claims
             if claim.item and claim.item.source is source
-            if claim.item.state
-            or not (claim.token.text in case.things or case.was_asked(claim.token))
-            if claim.token.kind != "path"
+            if claim.item.state or not self._is_a_given(claim.token)
         ]
+
+    def _is_a_given(self, token: Token) -> bool:
+        thing = self.case.things.get(token.text)
+        is_a_place = thing and thing.kind not in {"alarm", "resource", "service"}
+        return (
+            bool(is_a_place)
+            or token.kind == "path"
+            or self.case.was_asked(token)
+            or any(thing in s.about for s in self.case.now)
+        )
 
     def _parts_about(self, source: Source) -> list[Clause]:
         rivals = {thing for other in self.case.now for thing in other.about} - source.about
@@ -151,7 +159,8 @@ class _Use:
             verdicts = {item.state for item in ailing} & {"stuck", "paused"}
             is_wanted = verdicts and re.search("stuck|slow", question)
             said = {state for part in self.parts for state, _, _ in part.states}
-            return bool(is_wanted) and not said & verdicts
+            has_why = any(("count", "workers") in item.measures for item in taken)
+            return bool(is_wanted) and not (said & verdicts or has_why)
         if _says(self._parts_about(source), _NOTHING):
             return False
         return not any(_shows(item, ailing) for item in taken)
@@ -188,7 +197,8 @@ def _shows(item: Item, ailing: Sequence[Item]) -> bool:
     if (item.state, item.holds) in AILING or item.source is not ailing[0].source:
         return True
     if item.source.tool != "disk":
-        return bool(item.token and item.token.kind in {"number", "time"})
+        is_an_alarm = any(thing.kind == "alarm" for thing in item.things)
+        return is_an_alarm or bool(item.token and item.token.kind in {"number", "time"})
     return bool(item.amount) and any(
         of_family(trouble.measures, "resource") <= item.measures and item.things >= trouble.things
         for trouble in ailing

@@ -71,7 +71,7 @@ ORDINARY = _stems("""
     today total traffic trouble try turn type uptime use user value verdict version view wait way
     week window word yesterday he she nobody anyone everyone themselves much many most less few
     several enough sure later earlier well far long once twice half ok yep nope unclear please
-    sorry seems appears""")
+    sorry seems appears took""")
 
 # Verbs that give an order when an object follows, and some that do with anything after them.
 ORDERS = _set("""
