@@ -2,7 +2,7 @@
 
 import typer
 
-from bot.cli import ask, audit, doctor, evaluate, probe, serve
+from bot.cli import ask, audit, demo, doctor, evaluate, probe, serve
 from bot.cli.common import ConfigOption, choose_config
 
 app = typer.Typer(
@@ -12,6 +12,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # its tracebacks can show local variables, and so tokens
 )
 app.command()(ask.ask)
+app.command()(demo.demo)
 app.command()(serve.serve)
 app.command()(serve.worker)
 app.command()(doctor.doctor)
