@@ -44,6 +44,8 @@ def test_the_threshold_asked_about_is_the_one_judged(tmp_path, state, above, ver
 def test_exhausted_inodes_are_not_fine(tmp_path, state):
     wrap = command.with_tmpfs(tmp_path / "m", "size=1m,nr_inodes=8", "touch 1 2 3 4 5 6 7")
     assert "has used 100% of its inodes" in command.ask("disk?", wrap=wrap)["answer"]
+    one = command.ask(f"how full is {tmp_path}/m?", wrap=wrap)["answer"]
+    assert "its inodes are above 80%." in one
 
 
 def test_a_missing_path_and_another_host_are_not_this_disk(use):

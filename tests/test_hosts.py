@@ -25,7 +25,8 @@ class Exporter(BaseHTTPRequestHandler):
             labels = f'{{device="/dev/{kind}",fstype="{kind}",mountpoint="{mount}"}}'
             for name, value in (("size", 100), ("free", free), ("avail", free)):
                 text += f"node_filesystem_{name}_bytes{labels} {value * 2**30:.10e}\n"
-        for each in ("active", "failed"):
+        text += f'node_systemd_service_restart_total{{name="nginx.service"}} {37 * (state == "activating")}\n'
+        for each in ("active", "activating", "failed"):
             text += f'node_systemd_unit_state{{name="nginx.service",state="{each}"}} {int(each == state)}\n'
         self.send_response(200)
         self.end_headers()
@@ -224,3 +225,11 @@ def test_this_machine_listed_by_its_own_name_is_one_host(use, fleet, configure):
     configure(f'[hosts."{socket.gethostname()}"]\nnode_exporter = "http://127.0.0.1:{free_port()}"')
     seen = use("disk")
     assert seen.total == 10 and any(socket.gethostname() in gap for gap in seen.gaps)
+
+
+def test_a_crash_loop_shows_through_node_exporter(use, configure):
+    with http_server(Exporter) as url:
+        configure(f'[hosts.web-1]\nnode_exporter = "{url}/40/activating"')
+        assert "nginx.service keeps restarting" in use("service", host="web-1").finding
+        status = use("service", check="status", name="nginx", host="web-1")
+    assert "restarting repeatedly, with 37 restarts" in status.finding

@@ -80,7 +80,8 @@ def _one(filesystem: Filesystem, path: str, host: str, limit: float) -> str:
     verdict = "above" if filesystem.worst > limit else "not above"
     inodes = filesystem.inodes and filesystem.inode_percent <= limit
     tail = f" Inodes: {filesystem.inode_percent}% used." if inodes else ""
-    return f"{holds}On {host}, {describe(filesystem, limit)}; that is {verdict} {limit:g}%.{tail}"
+    subject = "its inodes are" if filesystem.percent <= limit < filesystem.worst else "that is"
+    return f"{holds}On {host}, {describe(filesystem, limit)}; {subject} {verdict} {limit:g}%.{tail}"
 
 
 def _all(

@@ -24,7 +24,8 @@ _ASKING = frozenset(
     give guidance guide guideline guidelines handle happen happens help instructions know list long
     look many much often playbook playbooks policies policy procedure procedures process properly
     quickly read regarding right runbook runbooks safely say says search show sop steps supposed
-    tell troubleshoot way wiki check correct current exactly hey hi someone anyone safe ok okay
+    tell troubleshoot way wiki check correct current exactly hey hi someone anyone nobody
+    safe ok okay
     allowed today tomorrow tonight
     """)
 )

@@ -123,7 +123,9 @@ class Unit(Value):
 
     @property
     def looping(self) -> bool:
-        return self.sub.startswith("auto-restart")
+        """node_exporter gives no sub-state, so there the count of restarts must tell."""
+        is_starting_again = self.active == "activating" and (self.restarts or 0) >= 3
+        return self.sub.startswith("auto-restart") or (is_starting_again and not self.sub)
 
 
 class Process(Value):

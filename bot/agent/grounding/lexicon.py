@@ -24,7 +24,8 @@ _KNOW = _or("""
     say tell mean know confirm prove show verify imply rule establish determine call assume see
     record""")
 SUPPOSING = _any(rf"""
-    ^and_that if whether once until unless should suggest\w* recommend\w* consider worth try would might may
+    ^and_that if whether once until unless should suggest\w* recommend\w* consider worth try
+    would might may
     could(?!_not) in_case before_(?:it|they|you) mak(?:e|ing)_sure confirm unknown unclear why how
     (?:can|could|does|do|did|would)_not_(?:\S+_){{0,2}}{_KNOW} not_(?:sure|clear|proof|evidence)
     (?:you|we)_(?:can|need) to_(?:get|bring|keep|see|be|check|free|find|start|make)
