@@ -7,14 +7,13 @@ from collections.abc import Iterable
 from datetime import UTC
 
 from bot.agent.redaction import printable
-from bot.render.record import digest
 from bot.store.entries import Entry
 from tools.phrases import clip
 
 COLUMNS = (
     *("id", "asked_at", "user", "channel", "thread", "question", "outcome", "answer", "steps"),
     *("tools", "not_checked", "rejected", "interrupted", "reasoner", "model", "calls", "tokens"),
-    *("seconds", "posted_ts", "post_error", "digest"),
+    *("seconds", "posted_ts", "post_error"),
 )
 CELL = 32_000  # Excel's limit is a little more
 BOM = b"\xef\xbb\xbf"  # or Excel reads UTF-8 as its local code page
@@ -57,7 +56,6 @@ def row(entry: Entry) -> bytes:
             f"{trace.usage.seconds:.2f}",
             (delivery and delivery.ts) or "",
             (delivery and delivery.error) or "",
-            digest(trace),
         )
     )
 

@@ -1,11 +1,10 @@
 """`opslens audit list` and `show`."""
 
-import json
-import textwrap
 from dataclasses import replace
 from typing import Annotated
 
 import typer
+from pydantic_core import to_json
 
 from bot.cli import common
 from bot.cli.audit import shared
@@ -48,8 +47,8 @@ def list_traces(
                     common.tell(f"Showing the newest {most}. For all of them, add --limit 0.")
                     break
                 if as_json:  # one at a time, since all of them may not fit in memory
-                    item = textwrap.indent(json.dumps(record(found.entry.trace), indent=2), "  ")
-                    print("," if shown else "[", item, sep="\n", end="")
+                    item = to_json([record(found.entry.trace)], indent=2, ensure_ascii=True)[2:-2]
+                    print("," if shown else "[", item.decode(), sep="\n", end="")
                 else:
                     common.show(terminal.line(found.entry.trace, settings.zone))
                 shown += 1
