@@ -10,7 +10,7 @@ from bot.agent.grounding.claims import Claim
 from bot.agent.grounding.clauses import Clause, stems_of
 from bot.agent.grounding.evidence import Item, Source
 from bot.agent.grounding.measures import measures_in, of_family
-from bot.agent.grounding.states import AILING
+from bot.agent.grounding.statement import AILING
 from bot.agent.grounding.tokens import Token
 from tools.phrases import clip
 
