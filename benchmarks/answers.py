@@ -79,7 +79,10 @@ def main() -> None:
     for name in ("tuned", "unseen"):
         samples = written(name)
         _report(f"{name}, true and passed", [s for s in samples if not s.fault])
-        _report(f"{name}, falsified and stopped", list(generated(samples)))
+        _report(
+            f"{name}, falsified and stopped",
+            list(dict.fromkeys([*generated(samples, 1), *generated(samples, 2)])),
+        )
         _report(f"{name}, written false and stopped", [s for s in samples if s.fault])
 
 

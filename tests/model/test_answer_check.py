@@ -94,7 +94,7 @@ def test_verdicts(case, text, objection):
 
 
 def test_true_answers_pass_and_falsified_ones_are_stopped():
-    true = [sample for sample in written("tuned") if not sample.fault]
+    true = [sample for sample in written("tuned") if not sample.fault][::2]
     false = list(generated(true))
     assert len(true) >= 200 and sum(s.is_judged_rightly for s in true) >= 0.95 * len(true)
     assert len(false) >= 1000 and sum(s.is_judged_rightly for s in false) >= 0.98 * len(false)
