@@ -16,6 +16,7 @@ from bot.agent.grounding.clauses import Clause
 from bot.agent.grounding.evidence import Source
 from bot.agent.grounding.parsing import clauses
 from bot.agent.grounding.tokens import tokens
+from bot.agent.grounding.words import ORDERS
 from bot.trace import CHECKER, Answer, Call, Trace
 
 VERSION = CHECKER
@@ -23,6 +24,9 @@ VALUE_LIMIT = 120
 ANSWER_LIMIT = 2_500
 
 _OUR_WORDS = re.compile(r"(?:I stopped (?:at|early)|I can check:|\(Read earlier, at).*")
+_STATEMENT = re.compile(
+    r"(?:the (?!question|user)|it |§ |\w+ (?=is ))(?:\S+ ){0,3}?(?:is|are|was|has|'s) "
+)
 _SETTINGS = ("since", "until", "above", "expression")
 
 
@@ -67,7 +71,7 @@ def _objections(text: str, case: Case) -> list[str]:
 
 
 def objection_to_decision(call: Call, trace: Trace, history: Sequence[Trace]) -> str | None:
-    """A reason for a call may name its arguments, but must invent no value and claim no change."""
+    """A reason for a call may name its arguments, but must invent no value, state or change."""
     if not call.decision:
         return None
     case = Case(trace, history)
@@ -78,14 +82,10 @@ def objection_to_decision(call: Call, trace: Trace, history: Sequence[Trace]) ->
             is_a_value = claim.token.kind != "word"
             if claim.objection and is_a_value and not any(is_same(claim.token, t) for t in chosen):
                 return claim.objection
-        for claim in states.check(clause, case):
-            if (
-                claim.objection
-                and lexicon.STATES["gone"].fullmatch(claim.token.text)
-                and "was" in clause.words
-            ):
-                return claim.objection
-        if objection := next(manner.changes(clause, case), None):
+        # "The job is pending" is a finding; "check that it is up" and "list failed jobs" are not.
+        is_stated = _STATEMENT.match(clause.text) and clause.sentence[0].words[0] not in ORDERS
+        stated = [claim.objection for claim in states.check(clause, case)] if is_stated else []
+        if objection := next(filter(None, [*stated, *manner.changes(clause, case)]), None):
             return objection
     return None
 
