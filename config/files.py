@@ -1,18 +1,39 @@
-"""Reading the text files that an operator writes."""
+"""Reading the text files that people write."""
 
+import json
+import re
 from pathlib import Path
 
 from config.errors import SetupError
 
 
-def read_text(path: Path) -> str:
-    """UTF-8, with or without a byte-order mark, and with any line ending."""
+class NotText(ValueError):
+    def __init__(self, before: str) -> None:
+        self.line = len(re.findall(r"\r\n?|\n", before)) + 1
+
+
+def decode(raw: bytes) -> str:
+    """UTF-8, -16 or -32, with or without a byte-order mark, and with any line ending.
+
+    Any other encoding would be a guess, and a wrong one alters a password or a command unseen.
+    """
+    encoding = json.detect_encoding(raw)
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        text = raw.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise NotText(error.object[: error.start].decode(encoding, "replace")) from None
+    if "\0" in text:
+        raise NotText(text.partition("\0")[0])
+    # Files that were joined have a mark at each seam.
+    return re.sub(r"\r{0,2}\n|\r", "\n", text).replace("\ufeff", "")
+
+
+def read_text(path: Path) -> str:
+    try:
+        return decode(path.read_bytes())
     except OSError as error:
         raise SetupError(f"{path}: {error.strerror}. Check the path and its permissions.") from None
-    except UnicodeDecodeError:
-        text = None
-    if text is None or "\0" in text:
-        raise SetupError(f"{path}: not UTF-8 text. Save it with the encoding UTF-8.")
-    return text
+    except NotText as error:
+        raise SetupError(
+            f"{path}: line {error.line} is not UTF-8 text. Save it with the encoding UTF-8."
+        ) from None

@@ -17,17 +17,37 @@ from config.settings import Settings
 
 DEFAULT_FILE = Path("opslens.toml")
 
+# Where a space at either end may be meant.
+_VERBATIM = {"patterns", "key", "prefix"}
+# What a line that TOML refuses may hold, and what to say. The line itself may hold a secret.
+_SLIPS = {
+    r"[\u2018\u2019\u201c\u201d\u201e]": 'It has curly quotes: use straight ones (").',
+    r"[^\S \t]|[\u200b-\u200f\u2060\x00-\x08\x0e-\x1f]": (
+        "It has an invisible character, such as a no-break space: type the line again."
+    ),
+    r'"[^"]*\\[^"\\]': "It has a backslash: put that value in single quotes.",
+    r"=\s*(?:True|False|TRUE|FALSE|yes|no|on|off)\s*$": "Write true or false, in lower case.",
+    r"^\s*(?:;|//)": "A comment starts with #.",
+    r"^\s*(?:export\s+)?[A-Z][A-Z\d]*_[A-Z\d_]+\s*=": "Environment variables go in .env.",
+    r"^\s*[\w.-]+\s*:": "Write key = value, not key: value.",
+    r"=\s*\[?\s*(?!true\b|false\b)[A-Za-z/$~]": "Put text in double quotes.",
+    r"=\s*\d+(?:[,%]|\s*[A-Za-z%])": "Write a number without a comma or a unit.",
+}
+
 
 def load_settings(path: Path | None) -> Settings:
     """A file that was named must exist; the default one need not."""
     if path is None and not DEFAULT_FILE.exists():
         return Settings()
     path = path or DEFAULT_FILE
+    text = read_text(path)
     try:
-        data = _expand(tomllib.loads(read_text(path)), ())
+        data = _expand(tomllib.loads(text), ())
         return Settings.model_validate(data, context={"folder": path.absolute().parent})
     except tomllib.TOMLDecodeError as error:
-        raise SetupError(f"{path}: not valid TOML: {error}.") from None
+        raise SetupError(f"{path}: not valid TOML: {error}.{_hint(text, str(error))}") from None
+    except RecursionError:
+        raise SetupError(f"{path}: its lists or tables are nested too deeply.") from None
     except _Unset as error:
         raise SetupError(f"{path}: {error}") from None
     except ValidationError as error:
@@ -36,25 +56,36 @@ def load_settings(path: Path | None) -> Settings:
         raise SetupError("\n".join(f"{path}: {_explain(p)}" for p in problems)) from None
 
 
+def _hint(text: str, error: str) -> str:
+    if "twice" in error or "overwrite" in error:
+        return " That table or key is given twice: keep one."
+    number = re.search(r"at line (\d+)", error)
+    line = text.rstrip("\n").split("\n")[-1] if not number else text.split("\n")[int(number[1]) - 1]
+    return next((f" {hint}" for slip, hint in _SLIPS.items() if re.search(slip, line[:1000])), "")
+
+
 class _Unset(Exception):
     pass
 
 
 def _expand(value: Any, location: tuple[str, ...]) -> Any:
-    """Replace each `${NAME}` with that environment variable."""
+    """Replace each `${NAME}` with that environment variable, and trim what a paste leaves."""
 
     def variable(match: re.Match[str]) -> str:
         if match[1] not in os.environ:
             raise _Unset(
                 f"{'.'.join(location)}: {match[1]} is not set. Export it, or add it to .env."
             )
-        return os.environ[match[1]]
+        return os.environ[match[1]].rstrip("\r\n")
 
     if isinstance(value, dict):
         return {key: _expand(item, (*location, key)) for key, item in value.items()}
     if isinstance(value, list):
         return [_expand(item, location) for item in value]
-    return re.sub(r"\$\{(\w+)\}", variable, value) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    value = re.sub(r"\$\{(\w+)\}", variable, value)
+    return value if location[-1] in _VERBATIM else value.strip()
 
 
 def _explain(problem: ErrorDetails) -> str:

@@ -69,6 +69,7 @@ class Redact(Table):
 class Settings(Table):
     timezone: str = "UTC"
     local_host: bool = True
+    host_root: LocalPath | None = None
     journal_directory: LocalPath | None = None
     model: Model = Model()
     budget: Budget = Budget()

@@ -87,7 +87,7 @@ async def test_the_runbooks_are_the_last_resort(ask, configure, tmp_path):
 
 def test_doctor_prints_the_least_access(configure):
     configure((FOLDER / "opslens.toml").read_text())
-    checked = command.run("doctor")
+    checked = command.run("doctor", "--offline")
     assert "queue: job queues" in checked.stdout
     aws, *others = command.run("doctor", "--permissions").stdout.split("\n\n")
     assert "ec2:DescribeInstances" in str(json.loads(aws.partition("\n")[2])["Statement"])

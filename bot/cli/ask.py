@@ -1,6 +1,6 @@
 """`opslens ask`."""
 
-import os
+import sys
 from enum import StrEnum
 from typing import Annotated
 
@@ -27,38 +27,40 @@ def ask(
     ] = None,
     config: common.ConfigOption = None,
 ) -> None:
-    """Answer one question in the terminal."""
-
-    async def main() -> None:
-        from bot.cli.session import answer_and_record
-        from bot.render.record import record
-        from bot.trace import Question
-
+    """Answer a question. In a terminal, with no question, open a conversation."""
+    with common.exits():
         settings, env = common.load(context, config)
         if reasoner == "model" and not env.has_model:
             raise SetupError(
                 "No model is set up. Set OPENAI_API_KEY or OPENAI_BASE_URL, or use the rules."
             )
-        use_model = env.has_model and reasoner != "rules"
-        async with common.open_agent(settings, env, model=use_model) as agent:
-            asked = Question(text=agent.clean(" ".join(question or [])), thread="", user=_user())
-            name = f"name:{agent.clean(thread)}" if thread else asked.id
-            asked = asked.model_copy(update={"thread": f"terminal:{name}"})
-            trace = await answer_and_record(agent, asked, env)
+    opening = common.open_agent(settings, env, model=env.has_model and reasoner != "rules")
+    is_live = sys.stdout.isatty() and not as_json
+
+    async def main() -> None:
+        from bot.cli.session import answer_and_record, asked
+
+        async with opening as agent:
+            one = asked(agent, " ".join(question or []), thread)
+            if is_live:
+                from bot.cli.live import answer_live
+
+                await answer_live(agent, one, env)
+                return
+            trace = await answer_and_record(agent, one, env)
         if as_json:
+            from bot.render.record import record
+
             common.show_json(record(trace))
         else:
-            from bot.render import terminal
+            from bot.render import spans
 
-            common.show(terminal.full(trace, settings.zone))
+            common.write([*spans.full(trace, settings.zone), ("\n", "")])
 
-    common.run(main())
+    if is_live and not question and sys.stdin.isatty():
+        from bot.cli.conversation import converse
 
-
-def _user() -> str:
-    import pwd
-
-    try:
-        return pwd.getpwuid(os.getuid()).pw_name
-    except KeyError:
-        return f"uid {os.getuid()}"
+        with common.exits():
+            converse(opening, env, thread)
+    else:
+        common.run(main())

@@ -2,9 +2,10 @@
 
 import asyncio
 import json
+import os
 import sys
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Coroutine, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
     from bot.agent.loop import Agent
     from bot.agent.redaction import Redactor
+    from bot.render.spans import Span
 
 ConfigOption = Annotated[
     Path | None,
@@ -41,9 +43,15 @@ def load(context: typer.Context, config: Path | None) -> tuple[Settings, Environ
 
 
 def run(command: Coroutine[Any, Any, None]) -> None:
+    with exits():
+        asyncio.run(command)
+
+
+@contextmanager
+def exits() -> Iterator[None]:
     """Exit 2 for what the operator must set right, and 1 for what is down."""
     try:
-        asyncio.run(command)
+        yield
     except (SetupError, Unavailable) as error:
         tell(str(error))
         raise typer.Exit(2 if isinstance(error, SetupError) else 1) from None
@@ -79,14 +87,35 @@ def tell(line: str) -> None:
     print(line, file=sys.stderr)
 
 
-def show(text: "Text") -> None:
-    if sys.stdout.isatty():
-        from rich.console import Console
+def is_styled() -> bool:
+    """Under NO_COLOR, Rich would still send bold, dim and cursor codes."""
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
 
-        Console().print(text, soft_wrap=True)
+
+def show(text: "Text") -> None:
+    if is_styled():
+        from rich import get_console
+
+        get_console().print(text, soft_wrap=True)
     else:
-        encoding = sys.stdout.encoding
-        print(text.plain.encode(encoding, "replace").decode(encoding))
+        _plain(text.plain + "\n")
+
+
+def write(spans: "Sequence[Span]") -> None:
+    if is_styled():
+        from rich import get_console
+        from rich.text import Text
+
+        get_console().print(Text.assemble(*spans), soft_wrap=True, end="")
+    else:
+        _plain("".join(text for text, _ in spans))
+
+
+def _plain(text: str) -> None:
+    encoding = sys.stdout.encoding
+    sys.stdout.write(text.encode(encoding, "replace").decode(encoding))
+    if sys.stdout.isatty():
+        sys.stdout.flush()
 
 
 def show_json(value: object) -> None:

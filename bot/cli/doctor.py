@@ -1,87 +1,102 @@
 """`opslens doctor`."""
 
-import json
-from collections.abc import Iterator
+from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bot.cli import common
-from config.environment import Environment
+from config.environment import Environment, load_environment
+from config.errors import SetupError
+from config.load import DEFAULT_FILE, load_settings
 from config.settings import Settings
 
-AUTHORIZED_KEY = 'restrict,command="opslens probe" ssh-ed25519 AAAA… opslens'
-SHORT_KEY = 16
+if TYPE_CHECKING:
+    from bot.render.spans import Span
+    from bot.setup.result import Result
+
+_COLOURS = {"ok": "green", "warning": "yellow", "failed": "bold red", "skipped": "dim"}
 
 
 def doctor(
     context: typer.Context,
+    offline: Annotated[
+        bool, typer.Option("--offline", help="Check only the settings, and contact nothing.")
+    ] = False,
     permissions: Annotated[
         bool, typer.Option("--permissions", help="Print the least access that the sources need.")
     ] = False,
+    as_json: common.JsonOption = False,
     config: common.ConfigOption = None,
 ) -> None:
-    """Check the settings, and say which tools they give."""
-
-    async def main() -> None:
-        from tools.registry import build_tools
-
-        settings, env = common.load(context, config)
-        if permissions:
-            print("\n\n".join(_permissions(settings)) or "No configured source needs a permission.")
-            return
-        print("The settings are valid. No source was contacted. The tools are:")
-        for name, tool in build_tools(settings).items():
-            print(f"  {name}: {tool.spec.summary}")
-        for key, path in _paths(settings):
-            if not path.exists():
-                print(f"{key}: there is no {path} on this machine.")
-        print(_audit(settings, env))
-
-    common.run(main())
+    """Try the settings, Redis, Slack, the model and every source. Exit 1 if any fails."""
+    if permissions:
+        common.run(_permissions(context, config, as_json=as_json))
+    else:
+        common.run(_examine(common.choose_config(context, config), offline, as_json))
 
 
-def _audit(settings: Settings, env: Environment) -> str:
-    from bot.store.seals import key_id
+async def _permissions(context: typer.Context, config: Path | None, *, as_json: bool) -> None:
+    from bot.setup.permissions import sections
 
-    days = settings.audit.retention_days
-    kept = f"The audit log is kept for {f'{days:g} days' if days else 'ever'}."
-    make = "`openssl rand -hex 32` makes one"
-    if not env.audit_key:
-        return (
-            f"{kept} OPSLENS_AUDIT_KEY is not set, so whoever can write to Redis can rewrite the "
-            "log and rebuild its chain, and `audit verify` will pass. Only Slack or an earlier "
-            f"export would show it. Give every process the same key: {make}."
-        )
-    sealed = f"{kept} It is sealed with key {key_id(env.audit_key)}."
-    if len(env.audit_key) < SHORT_KEY:
-        return f"{sealed} OPSLENS_AUDIT_KEY is short enough to guess from one entry: {make}."
-    return sealed
+    found = sections(common.load(context, config)[0])
+    if as_json:
+        common.show_json({"permissions": found})
+    else:
+        print("\n\n".join(found) or "No configured source needs a permission.")
 
 
-def _paths(settings: Settings) -> Iterator[tuple[str, Path]]:
-    yield from (("docs.paths", path) for path in settings.docs.paths)
-    for name, service in settings.services.items():
-        if service.log and not service.hosts:
-            yield f"services.{name}.log", service.log
-    for name, lookup in settings.lookups.items():
-        if lookup.database and lookup.database.startswith("sqlite:///"):
-            yield f"lookups.{name}.database", Path(lookup.database.removeprefix("sqlite:///"))
+async def _examine(config: Path | None, offline: bool, as_json: bool) -> None:
+    from bot.setup import checkup
+    from tools.registry import build_tools
+
+    settings, env, loaded = _load(config)
+    results = []
+    if offline and settings and env:
+        results += checkup.offline(settings, env)
+    elif offline and not as_json:
+        raise SetupError(loaded.detail)
+    elif env and not offline:
+        results += await checkup.online(settings, env, common.tell)
+    results = [loaded, *map(common.redactor(settings or Settings()).model, results)]
+    tools = {n: tool.spec.summary for n, tool in build_tools(settings).items()} if settings else {}
+    passed = all(result.status != "failed" for result in results)
+    if as_json:
+        checks = [result.model_dump() for result in results]
+        common.show_json({"ok": passed, "checks": checks, "tools": tools})
+    else:
+        common.write(_report(results, tools, offline))
+    if not passed:
+        raise typer.Exit(2 if offline else 1)
 
 
-def _permissions(settings: Settings) -> list[str]:
-    """Made from the same lists that the clients enforce."""
-    from tools import cloud, lookup, queue
+def _load(config: Path | None) -> "tuple[Settings | None, Environment | None, Result]":
+    from bot.setup.result import failed, ok
 
-    sections = []
-    if policy := cloud.iam_policy(settings):
-        sections.append(f"# AWS IAM policy\n{json.dumps(policy, indent=2)}")
-    for table, rules in (
-        ("queues", queue.redis_acl(settings)),
-        ("lookups", lookup.redis_acl(settings)),
-    ):
-        sections += [f"# Redis ACL for [{table}.{name}]\n{rule}" for name, rule in rules.items()]
-    if over_ssh := [name for name, host in settings.hosts.items() if host.ssh]:
-        sections.append(f"# authorized_keys on {', '.join(over_ssh)}\n{AUTHORIZED_KEY}")
-    return sections
+    env = None
+    try:
+        env = load_environment()
+        path = config or env.config
+        settings = load_settings(path)
+    except SetupError as error:
+        return None, env, failed(str(error), "Correct that, and run doctor again.", "settings")
+    if path or DEFAULT_FILE.exists():
+        return settings, env, ok(f"Read {path or DEFAULT_FILE}.", "settings")
+    return settings, env, ok(f"No {DEFAULT_FILE} here. `opslens init` writes one.", "settings")
+
+
+def _report(results: "list[Result]", tools: dict[str, str], offline: bool) -> "list[Span]":
+    spans: list[Span] = []
+    if tools:
+        contacted = " No source was contacted." if offline else ""
+        spans.append((f"The settings are valid.{contacted} The tools are:\n", ""))
+        spans += [*((f"  {name}: {summary}\n", "") for name, summary in tools.items()), ("\n", "")]
+    margin = f"\n{'':9}"
+    for result in results:
+        spans += [(f"{result.status:<9}", _COLOURS[result.status]), (f"{result.name}: ", "bold")]
+        spans.append((result.detail.replace("\n", margin), ""))
+        spans.append((f"{margin}-> {result.remedy}\n" if result.remedy else "\n", "cyan"))
+    counts = Counter(result.status for result in results)
+    tally = ", ".join(f"{counts[status]} {status}" for status in _COLOURS if counts[status])
+    return [*spans, (f"\n{tally}.\n", "bold")]

@@ -1,5 +1,6 @@
 """A question from the terminal. It gets its answer even when Redis is down or its disk is full."""
 
+import os
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from datetime import datetime
@@ -56,6 +57,22 @@ class BestEffort:
 
     async def earlier(self, tool: str) -> Series:
         return await self.attempt(lambda s: s.readings.earlier(tool), Series())
+
+
+def asked(agent: Agent, text: str, thread: str | None) -> Question:
+    """Without a thread's name, it has a thread of its own."""
+    question = Question(text=agent.clean(text), thread="", user=_user())
+    name = f"name:{agent.clean(thread)}" if thread else question.id
+    return question.model_copy(update={"thread": f"terminal:{name}"})
+
+
+def _user() -> str:
+    import pwd
+
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        return f"uid {os.getuid()}"
 
 
 async def answer_and_record(

@@ -142,4 +142,4 @@ async def test_the_first_releases_entry_through_every_command(client, tmp_path):
     ("key", "said"), [("", "rebuild its chain"), ("short", "guess"), (KEY, key_id(KEY))]
 )
 def test_doctor_says_what_the_key_is_worth(key, said):
-    assert said in command.run("doctor", env={"OPSLENS_AUDIT_KEY": key}).stdout
+    assert said in command.run("doctor", "--offline", env={"OPSLENS_AUDIT_KEY": key}).stdout

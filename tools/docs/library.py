@@ -1,6 +1,5 @@
 """The documents under the configured folders. No other file is ever opened."""
 
-import json
 import os
 import stat
 import threading
@@ -9,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from config.files import NotText, decode
 from tools.base import Context
 from tools.docs.document import Document, parse
 from tools.observation import CheckFailed
@@ -127,9 +127,6 @@ def _text(path: Path, status: os.stat_result) -> str:
     if len(raw) > FILE_BYTES:
         raise CheckFailed("error", f"over {size(FILE_BYTES)}")
     try:
-        text = raw.decode(json.detect_encoding(raw))  # UTF-8, -16 or -32, with or without a mark
-    except UnicodeDecodeError:
-        text = None
-    if text is None or "\0" in text:
-        raise CheckFailed("error", "not UTF-8 or UTF-16 text")
-    return text
+        return decode(raw)
+    except NotText:
+        raise CheckFailed("error", "not UTF-8 or UTF-16 text") from None

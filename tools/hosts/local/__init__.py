@@ -1,6 +1,5 @@
 """The machine that this process runs on. `opslens probe` serves the same class over SSH."""
 
-import socket
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -24,13 +23,17 @@ from tools.hosts.local import (
     systemd,
 )
 from tools.hosts.local.log_groups import Selection
+from tools.hosts.local.root import Root
 from tools.hosts.local.systemd import NoSystemd
 from tools.observation import CheckFailed
+
+CONTAINER_MARKS = ("/.dockerenv", "/run/.containerenv")
 
 
 class LocalHost(Host):
     def __init__(self, settings: Settings) -> None:
-        super().__init__(socket.gethostname(), ("localhost", "local", "127.0.0.1"))
+        self._root = Root.at(settings.host_root)
+        super().__init__(self._root.name, ("localhost", "local", "127.0.0.1"))
         self._settings = settings
         self._journal = journal.Journal(settings.journal_directory)
 
@@ -39,7 +42,7 @@ class LocalHost(Host):
         return {}
 
     def filesystems(self, request: Request, context: Context) -> readings.Filesystems:
-        return mounts.measure(request.path, context)
+        return mounts.measure(request.path, self._root, context)
 
     def largest(self, request: Request, context: Context) -> readings.Scan:
         return sizes.scan(request.path, self._fence(request), context)
@@ -51,9 +54,12 @@ class LocalHost(Host):
         return open_files.watch(request.path, self._fence(request), context)
 
     def inspect(self, request: Request, context: Context) -> readings.Inspection:
+        self._root.require_processes()
         unit, problem = None, None
         try:
-            unit = systemd.show(request.unit, context) if request.unit else None
+            if request.unit:
+                self._require_units()
+                unit = systemd.show(request.unit, context)
         except NoSystemd as error:
             problem = error
         exact, similar = processes.find(request.process, unit.pid if unit else None)
@@ -68,6 +74,7 @@ class LocalHost(Host):
     def machine(self, request: Request, context: Context) -> readings.Machine:
         units, problem = None, None
         try:
+            self._require_units()
             units = systemd.list_services(context)
         except NoSystemd as error:
             problem = error
@@ -76,32 +83,37 @@ class LocalHost(Host):
             load=psutil.getloadavg()[0],
             booted=_booted(),
             memory=memory.read(self._journal, context),
-            filesystems=mounts.measure(None, context),
+            filesystems=mounts.measure(None, self._root, context),
             units=units,
             no_units=str(problem) if problem else None,
             has_systemd=not (problem and problem.absent),
-            container=any(Path(p).exists() for p in ("/.dockerenv", "/run/.containerenv")),
+            container=not self._root.prefix and any(Path(p).exists() for p in CONTAINER_MARKS),
         )
 
     def changes(self, request: Request, context: Context) -> readings.Changes:
         since = _since(request)
+        self._root.require_processes()
         try:
+            self._require_units()
             units = [u for u in systemd.show_services(context) if u.since and u.since >= since]
             started = []
         except NoSystemd as error:
-            if not error.absent:
+            if not (error.absent or self._root.prefix):
                 raise CheckFailed("error", str(error)) from None
             units, started = [], processes.started_since(since)
         return readings.Changes(booted=_booted(), units=units, processes=started)
 
     def activity(self, request: Request, context: Context) -> readings.Activity:
+        self._root.require_processes()
         return activity.sample(request, context)
 
     def log(self, request: Request, context: Context) -> readings.Log:
         service = self._settings.services.get(request.service or "")
         selection = Selection(_since(request), request.until, request.contains)
         if service and service.log:
-            return logfile.read(service.log, selection, context)
+            path = self._root.ours(self._root.resolve(service.log)) if self._root.prefix else None
+            log = logfile.read(path or service.log, selection, context)
+            return log.model_copy(update={"source": str(service.log)})
         return self._journal.read(request.unit or "", selection, context)
 
     def probe(self, request: Request, context: Context) -> readings.Probe:
@@ -115,7 +127,12 @@ class LocalHost(Host):
 
     def _fence(self, request: Request) -> sizes.Fence:
         """The asker's folders and our own both hold."""
-        return sizes.Fence(request.within, self._settings.disk.paths)
+        return sizes.Fence(self._root, request.within, self._settings.disk.paths)
+
+    def _require_units(self) -> None:
+        """The host's units are there to be missed, though the container has no systemd."""
+        if self._root.prefix and self._root.ours("/run/systemd/system").is_dir():
+            raise NoSystemd("the host's units cannot be read from a container", absent=False)
 
 
 def _booted() -> datetime:

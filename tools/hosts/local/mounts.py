@@ -12,6 +12,7 @@ import psutil
 
 from tools.base import Context
 from tools.hosts.base import NoSuchThing
+from tools.hosts.local.root import Root
 from tools.hosts.readings import Filesystem, Filesystems
 from tools.observation import CheckFailed, Failure
 from tools.phrases import cause
@@ -32,7 +33,7 @@ _IMAGES = ("squashfs", "iso9660", "erofs", "cramfs", "fuse.snapfuse", "fuse.squa
 # Other users' containers and desktop mounts are closed to us, and hold no space of their own.
 _PRIVATE = ("overlay", "fuse.gvfsd-fuse", "fuse.portal")
 
-_probes: dict[tuple[str, str], Future[Any]] = {}
+_probes: dict[tuple[str, Path], Future[Any]] = {}
 _probes_lock = threading.Lock()
 
 
@@ -46,24 +47,29 @@ def is_storage(kind: str) -> bool:
     return kind not in _VIRTUAL + _IMAGES
 
 
-def mount_table() -> list[Mount]:
-    """Every visible mount. Without `all`, psutil drops tmpfs, NFS and a container's root."""
-    visible = {
-        part.mountpoint: Mount(part.mountpoint, part.fstype, part.opts)
-        for part in psutil.disk_partitions(all=True)
-    }
-    return list(visible.values())
+def mount_table(root: Root) -> list[Mount]:
+    """Every visible mount: of several on one point, the last."""
+    rows = root.mounts() if root.prefix else _own_mounts()
+    return list({row[0]: Mount(*row) for row in rows}.values())
 
 
-def measure(path: str | None, context: Context) -> Filesystems:
+def _own_mounts() -> list[tuple[str, str, str]]:
+    """Without `all`, psutil drops tmpfs, NFS and a container's root."""
+    return [(part.mountpoint, part.fstype, part.opts) for part in psutil.disk_partitions(all=True)]
+
+
+def measure(path: str | None, root: Root, context: Context) -> Filesystems:
     seconds = min(MOUNT_SECONDS, context.seconds_left / 2)
-    mounts = mount_table()
+    mounts = mount_table(root)
     if path is None:
         mounts = [mount for mount in mounts if is_storage(mount.kind)]
     else:
-        mounts = [holder(resolve(path, context), mounts)]
+        mounts = [holder(resolve(path, root, context), mounts)]
 
-    probes = {mount: _probe("usage", mount.point, partial(_read, mount)) for mount in mounts}
+    probes = {
+        mount: _probe("usage", root.ours(mount.point), partial(_read, mount, root))
+        for mount in mounts
+    }
     wait(probes.values(), seconds)
     by_device: dict[int, Filesystem] = {}
     unread = {}
@@ -84,10 +90,10 @@ def measure(path: str | None, context: Context) -> Filesystems:
     return Filesystems(measured=list(by_device.values()), unread=unread)
 
 
-def resolve(path: str, context: Context) -> Path:
+def resolve(path: str, root: Root, context: Context) -> Path:
     """Follow links, which may lead onto a dead mount."""
     seconds = min(MOUNT_SECONDS, context.seconds_left / 2)
-    resolving = _probe("path", path, partial(Path(path).resolve, strict=True))
+    resolving = _probe("path", root.ours(path), partial(root.resolve, path, strict=True))
     if not wait([resolving], seconds).done:
         raise CheckFailed("timeout", f"no answer within {seconds:.1f} s", "Check the mount.")
     try:
@@ -108,7 +114,7 @@ def holder(path: PurePath, mounts: list[Mount]) -> Mount:
     return max(holders, key=lambda m: len(m.point), default=Mount("/", "unknown"))
 
 
-def _probe(purpose: str, path: str, read: Callable[[], T]) -> Future[T]:
+def _probe(purpose: str, path: Path, read: Callable[[], T]) -> Future[T]:
     """Start `read`, unless the last one is still stuck: a dead mount costs one thread, ever."""
     with _probes_lock:
         for key in [key for key, probe in _probes.items() if probe.done()]:
@@ -118,10 +124,14 @@ def _probe(purpose: str, path: str, read: Callable[[], T]) -> Future[T]:
         return _probes[purpose, path]
 
 
-def _read(mount: Mount) -> tuple[int, Filesystem]:
-    usage = psutil.disk_usage(mount.point)
-    inodes = os.statvfs(mount.point)
-    return Path(mount.point).stat().st_dev, Filesystem(
+def _read(mount: Mount, root: Root) -> tuple[int, Filesystem]:
+    point = root.ours(mount.point)
+    usage = psutil.disk_usage(str(point))
+    inodes = os.statvfs(point)
+    # Otherwise these are the figures of the filesystem beneath it.
+    if root.prefix and str(point) not in {row[0] for row in _own_mounts()}:
+        raise OSError("it is not mounted in this container; bind the host's / with rslave")
+    return point.stat().st_dev, Filesystem(
         mount=mount.point,
         kind=mount.kind,
         size=usage.total,

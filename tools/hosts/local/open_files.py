@@ -14,6 +14,7 @@ import psutil
 from tools.base import Context
 from tools.hosts.local import mounts
 from tools.hosts.local.processes import owner
+from tools.hosts.local.root import Root
 from tools.hosts.local.sizes import Fence
 from tools.hosts.readings import Growth, OpenFile, OpenFiles, Trend
 from tools.observation import CheckFailed
@@ -33,10 +34,12 @@ class _Held(NamedTuple):
 class _Survey:
     """psutil's open_files() leaves deleted files out, so this reads /proc itself."""
 
-    def __init__(self, points: Iterable[str], context: Context, *, only_deleted: bool) -> None:
+    def __init__(
+        self, points: Iterable[str], host: Root, context: Context, *, only_deleted: bool
+    ) -> None:
         self.files: dict[tuple[int, int], _Held] = {}
         self.processes = self.closed = 0
-        self._points, self._table = set(points), mounts.mount_table()
+        self._points, self._table = set(points), mounts.mount_table(host)
         for pid in psutil.pids():
             self.processes += 1
             try:
@@ -87,24 +90,26 @@ class _Survey:
 def deleted(path: str | None, fence: Fence, context: Context) -> OpenFiles:
     if not psutil.LINUX:
         raise CheckFailed("error", "deleted files can be found only on Linux")
-    found = mounts.measure(path, context)
+    fence.host.require_processes()
+    found = mounts.measure(path, fence.host, context)
     if not found.measured:
         raise CheckFailed("error", "its filesystem could not be read", "Check the mount.")
     points = {filesystem.mount for filesystem in found.measured}
     if path is None:  # bind mounts too
-        points = {m.point for m in mounts.mount_table() if mounts.is_storage(m.kind)}
-    survey = _Survey(points - set(found.unread), context, only_deleted=True)
+        points = {m.point for m in mounts.mount_table(fence.host) if mounts.is_storage(m.kind)}
+    survey = _Survey(points - set(found.unread), fence.host, context, only_deleted=True)
     return survey.report(list(survey.files.values()), fence)
 
 
 def watch(path: str | None, fence: Fence, context: Context) -> Growth:
     """Two readings a moment apart, and the open files that grew between them."""
-    first, before = datetime.now(UTC), mounts.measure(path, context)
+    fence.host.require_processes()
+    first, before = datetime.now(UTC), mounts.measure(path, fence.host, context)
     was = {filesystem.mount: filesystem.available for filesystem in before.measured}
-    earlier = _Survey(was, context, only_deleted=False)
+    earlier = _Survey(was, fence.host, context, only_deleted=False)
     time.sleep(min(WATCH_SECONDS, context.seconds_left / 3))
-    second, after = datetime.now(UTC), mounts.measure(path, context)
-    later = _Survey(set(was) - set(after.unread), context, only_deleted=False)
+    second, after = datetime.now(UTC), mounts.measure(path, fence.host, context)
+    later = _Survey(set(was) - set(after.unread), fence.host, context, only_deleted=False)
     grown = [
         file._replace(size=file.size - earlier.files[key].size)
         for key, file in later.files.items()

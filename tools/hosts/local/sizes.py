@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tools.base import Context
 from tools.hosts.local import mounts
+from tools.hosts.local.root import Root
 from tools.hosts.readings import Entry, Scan
 from tools.observation import CheckFailed
 from tools.phrases import series
@@ -22,8 +23,9 @@ TRACKED = 100_000  # directories, and hard links: what bounds the memory
 class Fence:
     """The folders under which files may be named. A list that is None allows everything."""
 
-    def __init__(self, *lists: Sequence[str | Path] | None) -> None:
-        self._lists = [[Path(p).resolve() for p in paths] for paths in lists if paths is not None]
+    def __init__(self, host: Root, *lists: Sequence[str | Path] | None) -> None:
+        self.host = host
+        self._lists = [[host.resolve(p) for p in paths] for paths in lists if paths is not None]
 
     def allows(self, path: Path) -> bool:
         return all(any(path.is_relative_to(root) for root in roots) for roots in self._lists)
@@ -35,14 +37,15 @@ class Fence:
 
 def scan(path: str | None, fence: Fence, context: Context) -> Scan:
     """With no path: the fullest filesystem, or the allowed folder on the fullest one."""
-    root = mounts.resolve(path, context) if path else _fullest(fence, context)
+    host = fence.host
+    root = mounts.resolve(path, host, context) if path else _fullest(fence, context)
     if not fence.allows(root):
         allowed = series([str(r) for r in fence.roots]) or "nowhere"
         raise CheckFailed(
             "denied", "it is outside disk.paths", f"Sizes may be listed in {allowed}."
         )
-    filesystem = next(iter(mounts.measure(str(root), context).measured), None)
-    walk = _Walk(str(root))
+    filesystem = next(iter(mounts.measure(str(root), host, context).measured), None)
+    walk = _Walk(str(host.ours(root)), host)
     try:
         finished = walk.run(context)
     except OSError as error:
@@ -53,23 +56,25 @@ def scan(path: str | None, fence: Fence, context: Context) -> Scan:
         directories=_top(root, totals, 0),
         crowded=_top(root, totals, 1),
         files=[
-            Entry(path=_text(name), size=size, modified=datetime.fromtimestamp(modified, UTC))
-            for size, name, modified in sorted(walk.biggest, reverse=True)
+            Entry(
+                path=_text(host.theirs(name)), size=size, modified=datetime.fromtimestamp(at, UTC)
+            )
+            for size, name, at in sorted(walk.biggest, reverse=True)
         ],
         finished=finished,
-        unreadable=[_text(name) for name in walk.unreadable[:TOP]],
+        unreadable=[_text(host.theirs(name)) for name in walk.unreadable[:TOP]],
         unreadable_count=len(walk.unreadable),
         filesystem=filesystem,
     )
 
 
 def _fullest(fence: Fence, context: Context) -> Path:
-    found = sorted(mounts.measure(None, context).measured, key=lambda f: -f.worst)
-    table = mounts.mount_table()
+    found = sorted(mounts.measure(None, fence.host, context).measured, key=lambda f: -f.worst)
+    table = mounts.mount_table(fence.host)
     for filesystem in found:
         for root in (Path(filesystem.mount), *fence.roots):
             here = mounts.holder(root, table).point == filesystem.mount
-            if here and fence.allows(root) and root.is_dir():
+            if here and fence.allows(root) and fence.host.ours(root).is_dir():
                 return root
     return Path("/")
 
@@ -80,14 +85,14 @@ Key = tuple[str, ...]
 class _Walk:
     """Breadth first, so that a scan cut short has seen something of every branch."""
 
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, host: Root) -> None:
         self.biggest: list[tuple[int, str, float]] = []
         self.unreadable: list[str] = []
         self._root = root
         self._own: dict[Key, list[int]] = defaultdict(lambda: [0, 0])
         self._linked: set[int] = set()
         # Known from the table, because a stat of a dead mount would never return.
-        self._mounts = {mount.point for mount in mounts.mount_table()}
+        self._mounts = {str(host.ours(mount.point)) for mount in mounts.mount_table(host)}
         self._pending: deque[tuple[str, Key]] = deque()
 
     def run(self, context: Context) -> bool:

@@ -1,0 +1,53 @@
+"""The record for a terminal, as pieces of text with their styles. Piped, it needs no Rich."""
+
+from collections.abc import Sequence
+from datetime import tzinfo
+
+from bot.render.record import footer
+from bot.trace import Call, Step, Trace
+
+Span = tuple[str, str]
+
+COLOURS = {"ok": "green", "answered": "green", "not_found": "yellow", "partial": "yellow"}
+
+
+def full(trace: Trace, zone: tzinfo) -> list[Span]:
+    return [*answer(trace), *steps(trace.steps, zone), *ending(trace)]
+
+
+def answer(trace: Trace) -> list[Span]:
+    return [(trace.answer + "\n", "bold")]
+
+
+def steps(made: Sequence[Step], zone: tzinfo) -> list[Span]:
+    return [span for step in made for span in (*intent(step.id, step.call), *result(step, zone))]
+
+
+def intent(step_id: str, call: Call) -> list[Span]:
+    return [
+        (f"\n{step_id:<4}", "cyan"),
+        *(("Decision  ", "dim"), (f"{call.decision}\n", "")),
+        *(("    Action    ", "dim"), (f"{call}\n", "")),
+    ]
+
+
+def result(step: Step, zone: tzinfo, margin: str = "") -> list[Span]:
+    seen = step.observation
+    when = f"{step.observed_at.astimezone(zone):%H:%M:%S %Z}"
+    return [
+        (f"{margin:<4}", "cyan"),
+        *(("Source    ", "dim"), (f"{seen.source}, {when}\n", "")),
+        *(("    Result    ", "dim"), (seen.status, COLOURS.get(seen.status, "red"))),
+        (f": {seen.finding}\n", ""),
+        ("".join(f"{'':14}{row}\n" for row in seen.excerpt.splitlines()), "dim"),
+    ]
+
+
+def ending(trace: Trace) -> list[Span]:
+    spans = []
+    if trace.not_checked:
+        spans.append(("\nNot checked\n", "yellow"))
+        spans.append(("".join(f"  - {gap}\n" for gap in trace.not_checked), ""))
+    if trace.notes:
+        spans.append(("\n" + "".join(f"{note}\n" for note in trace.notes), "yellow"))
+    return [*spans, ("\n" + footer(trace), "dim")]

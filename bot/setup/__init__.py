@@ -1,0 +1,1 @@
+"""Setting up: what `init` finds and writes, and what `doctor` tries."""

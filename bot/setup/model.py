@@ -1,0 +1,43 @@
+"""Trying the model with one small question, through the code that real questions take."""
+
+import time
+from functools import partial
+
+from bot.reasoners.base import Brief, ModelFailed, Outlook
+from bot.reasoners.model import Model
+from bot.setup.result import Result, Trial, explained, ok, warning
+from bot.trace import Question, Trace
+from config.environment import Environment
+from config.settings import Settings
+from tools import calculate
+
+QUESTION = "What is 37% of 8,192? Use the tool."
+
+
+def trial(settings: Settings, env: Environment) -> Trial:
+    # A real question takes several requests, each far longer than this one.
+    seconds = settings.budget.seconds_per_question / 4
+    remedy = "Check OPENAI_BASE_URL. For a slow model, raise budget.seconds_per_question."
+    return Trial("model", partial(_try, Model(settings, env), settings, seconds), seconds, remedy)
+
+
+async def _try(model: Model, settings: Settings, seconds: float) -> list[Result]:
+    tool = calculate.build(settings)
+    assert tool
+    trace = Trace(question=Question(text=QUESTION, thread=""), reasoner="model")
+    outlook = Outlook((), "", (), calls_left=1, seconds_left=seconds, go_on=False, conclude=False)
+    started = time.monotonic()
+    try:
+        proposal = await model.begin(Brief([tool.spec])).propose(trace, outlook)
+    except ModelFailed as error:
+        seen = explained(error)
+        return [seen.model_copy(update={"detail": f"{model.name} failed: {seen.detail}"})]
+    finally:
+        await model.close()
+    chosen = ", which auto settled on" if settings.model.protocol == "auto" else ""
+    took = time.monotonic() - started
+    said = f"{model.name} answered in {took:.1f} s, in the {model.protocol} protocol{chosen}."
+    if not any(call.tool == tool.spec.name for call in proposal.calls):
+        remedy = 'Score it with `opslens eval`. model.protocol = "json" may suit it better.'
+        return [warning(f"{said} It did not call the tool that it was told to.", remedy)]
+    return [ok(said)]

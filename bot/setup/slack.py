@@ -1,0 +1,91 @@
+"""Trying the Slack tokens, scopes and channels.
+
+Nothing is posted, and no socket is opened: it would take events from a bot that is running.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from slack_sdk.errors import SlackApiError
+from slack_sdk.web.async_client import AsyncWebClient
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
+from bot.setup import manifest
+from bot.setup.result import Result, Trial, failed, ok, warning
+from bot.slack.client import NETWORK_ERRORS, TIMEOUT, at_start, code, open_client
+from bot.worker.service import way_in
+from config.environment import Environment
+from config.errors import SetupError
+from config.settings import Settings
+from tools.phrases import cause, count, series
+
+SECONDS = TIMEOUT + 5
+BOT, EVENTS, SCOPES = "slack bot token", "slack events", "slack scopes"
+
+_NETWORK = "Check the network and SLACK_API_URL."
+
+
+def trials(settings: Settings, env: Environment) -> list[Trial]:
+    bot = Trial(BOT, partial(_bot, settings, env), SECONDS, _NETWORK)
+    events = Trial(EVENTS, partial(_events, settings, env), SECONDS, _NETWORK)
+    return [bot, events] if env.slack_bot_token else [bot]
+
+
+async def _bot(settings: Settings, env: Environment) -> list[Result]:
+    if (env.slack_bot_token or "").startswith(("xapp-", "xoxp-")):
+        remedy = "Put the xoxb- token from the app's OAuth & Permissions page there."
+        return [failed("SLACK_BOT_TOKEN holds an app or user token.", remedy)]
+    async with open_client(env) as client:
+        me = await _first("SLACK_BOT_TOKEN", client.auth_test)
+        channels = await asyncio.gather(*(_channel(client, c) for c in settings.slack.channels))
+    headers = {key.lower(): value for key, value in me.headers.items()}
+    team = f" in {me['team']}" if me.get("team") else ""
+    return [ok(f"It is @{me['user']}{team}."), _scopes(headers.get("x-oauth-scopes")), *channels]
+
+
+async def _first(
+    name: str, call: Callable[[], Awaitable[AsyncSlackResponse]]
+) -> AsyncSlackResponse:
+    try:
+        return await at_start(name, call)
+    except SetupError as error:  # after "TOKEN:", Slack's reason would be masked as a secret
+        raise SetupError(str(error).replace(f"{name}:", f"{name} with")) from None
+
+
+def _scopes(header: str | None) -> Result:
+    if header is None:
+        remedy = "Compare the app's OAuth & Permissions page with the manifest."
+        return warning("Slack did not list the token's scopes.", remedy, SCOPES)
+    granted, needed = header.replace(" ", "").split(","), manifest.scopes()
+    if lacking := [scope for scope in needed if scope not in granted]:
+        remedy = "Add them as bot scopes under OAuth & Permissions, and reinstall the app."
+        return failed(f"The app lacks {series(lacking)}.", remedy, SCOPES)
+    return ok(f"It has the manifest's {count(len(needed), 'scope')}.", SCOPES)
+
+
+async def _channel(client: AsyncWebClient, channel: str) -> Result:
+    name, invite = f"slack.channels.{channel}", "Check the id, and /invite the bot there."
+    try:
+        found = (await client.conversations_info(channel=channel))["channel"]
+    except SlackApiError as error:
+        if code(error) == "channel_not_found":
+            return failed("The bot can see no such channel.", invite, name)
+        return warning(f"Could not look it up: Slack answered {code(error)}.", name=name)
+    except NETWORK_ERRORS as error:
+        return failed(f"Cannot reach Slack: {cause(error)}.", name=name)
+    called = f"#{found['name']}" if found.get("name") else "it"
+    if found.get("is_archived"):
+        return failed("The channel is archived.", "Unarchive it, or remove its table.", name)
+    if found.get("is_member") is False:
+        return failed(f"The bot is not in {called}.", invite, name)
+    return ok(f"The bot is in {called}.", name)
+
+
+async def _events(settings: Settings, env: Environment) -> list[Result]:
+    mode, secret = way_in(settings.serve, env)
+    if mode == "http":
+        return [ok("HTTP mode. Only a request from Slack can prove the signing secret.")]
+    async with open_client(env) as client:
+        await _first("SLACK_APP_TOKEN", partial(client.apps_connections_open, app_token=secret))
+    return [ok("Socket Mode. Slack accepts SLACK_APP_TOKEN.")]

@@ -1,0 +1,71 @@
+"""Trying the state Redis: whether it would take a question, and keep it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from redis.exceptions import ResponseError
+
+from bot.setup.result import Result, Trial, failed, ok, warning
+from bot.store import binary, embedded
+from bot.store.connect import open_store
+from config.environment import Environment
+
+SECONDS = 15
+PERSISTENCE = "redis persistence"
+
+_DURABLE = "Set `appendonly yes` and `appendfsync always` in its redis.conf."
+# XX on a key that is never made writes nothing, yet a replica, a full server or an ACL refuses it.
+_DRY_WRITE = "return redis.call('SET', KEYS[1], 1, 'XX')"
+
+
+def trial(env: Environment, tell: Callable[[str], None]) -> Trial:
+    seconds = SECONDS if env.redis_url else binary.DOWNLOAD_SECONDS + embedded.START_SECONDS
+    remedy = "Check REDIS_URL, or unset it to use the embedded server."
+    return Trial("redis", partial(_try, env, tell), seconds, remedy)
+
+
+async def _try(env: Environment, tell: Callable[[str], None]) -> list[Result]:
+    info: dict[str, Any] = {}
+    async with open_store(env, tell) as store:
+        with suppress(ResponseError):  # managed servers withhold these two
+            info |= await store.redis.info()
+        with suppress(ResponseError):
+            for name in ("appendfsync", "save"):
+                info |= await store.redis.config_get(name)
+        if info.get("cluster_enabled"):
+            return [failed("It is a Redis Cluster.", "Use one server, or Sentinel.")]
+        await store.redis.eval(_DRY_WRITE, 1, "opslens:v1:never-made")
+    version = str(info.get("redis_version", ""))
+    if version and tuple(map(int, version.split(".")[:2])) < binary.OLDEST:
+        return [failed(f"Redis {version} is too old.", "Upgrade it to 6.2 or later.")]
+    which = "The server at REDIS_URL" if env.redis_url else f"The embedded server in {env.data_dir}"
+    reached = ok(f"{which} takes writes" + (f" (version {version})." if version else "."))
+    return [reached, _persistence(info), *_eviction(info)]
+
+
+def _persistence(info: dict[str, Any]) -> Result:
+    if "aof_enabled" not in info:
+        return warning("It will not say how it keeps its data.", _DURABLE, PERSISTENCE)
+    if not info["aof_enabled"]:
+        if info.get("save") == "":
+            lost = "It saves nothing: a restart loses the audit log and every waiting question."
+            return failed(lost, _DURABLE, PERSISTENCE)
+        lost = "It has no append-only file: a crash loses all since its last snapshot."
+        return warning(lost, _DURABLE, PERSISTENCE)
+    if info.get("appendfsync") == "always":
+        return ok("Every write is synced to its append-only file.", PERSISTENCE)
+    syncing = f"appendfsync is {info.get('appendfsync', 'not disclosed')}"
+    lost = f"It has an append-only file, but {syncing}: a power cut may lose the last writes."
+    return warning(lost, _DURABLE, PERSISTENCE)
+
+
+def _eviction(info: dict[str, Any]) -> list[Result]:
+    policy = str(info.get("maxmemory_policy", "noeviction"))
+    if policy == "noeviction" or not info.get("maxmemory"):
+        return []
+    # The audit log has no expiry, so only the allkeys policies can take it.
+    rate, what = (failed, "the audit log") if "allkeys" in policy else (warning, "threads")
+    remedy = "Set `maxmemory-policy noeviction` in its redis.conf."
+    return [rate(f"When it is full, {policy} may evict {what}.", remedy, "redis eviction")]
