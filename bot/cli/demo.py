@@ -1,5 +1,59 @@
 """`opslens demo`."""
 
+import asyncio
+import logging
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from typing import Annotated
 
-def demo() -> None:
+import typer
+
+from bot.cli import common
+from bot.cli.ask import ReasonerChoice
+from config.errors import SetupError
+
+
+def demo(
+    context: typer.Context,
+    port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, help="Default: 8320, or if that is taken, any free one."),
+    ] = None,
+    reasoner: Annotated[
+        ReasonerChoice | None, typer.Option(help="Default: model if one is set up, else rules.")
+    ] = None,
+    config: common.ConfigOption = None,
+) -> None:
     """Try OpsLens on a sample estate, in a local chat page."""
+
+    async def main() -> None:
+        from bot.sandbox.estate import require_extra
+
+        require_extra()
+        theirs, env = common.load(context, config)
+        if reasoner == "model" and not env.has_model:
+            raise SetupError(
+                "No model is set up. Set OPENAI_API_KEY or OPENAI_BASE_URL, or use the rules."
+            )
+        if reasoner == "rules":
+            env = replace(env, openai_api_key=None, openai_base_url=None)
+        common.tell("Starting a sample shop, a local Slack and the bot.")
+        from bot.demo.run import open_demo
+        from bot.worker.logs import log_to_stderr
+
+        log_to_stderr(common.redactor(theirs).text, as_json=False)
+        logging.getLogger("bot").setLevel(logging.WARNING)  # the page shows all that goes well
+        open_agent = partial(common.open_agent, model=env.has_model)
+        with suppress(asyncio.CancelledError):
+            async with open_demo(theirs, env, open_agent, port, common.tell) as running:
+                about = running.about
+                common.tell(
+                    f"Ready: {running.url}\n"
+                    f"It answers with {about.model or 'the rules'}. The data is a sample, "
+                    f"except for the host {about.machine}, which is this machine.\n"
+                    "Ctrl-C stops it, and nothing is kept."
+                )
+                await asyncio.Event().wait()
+
+    common.run(main())

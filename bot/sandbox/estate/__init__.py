@@ -37,7 +37,7 @@ def require_extra() -> None:
 
 @asynccontextmanager
 async def open_estate(
-    world: World, env: Environment, tell: Callable[[str], None]
+    world: World, env: Environment, tell: Callable[[str], None], within: Path | None = None
 ) -> AsyncIterator["Estate"]:
     """Of `env` it uses only where to find a Redis program. One can be open at a time.
 
@@ -46,7 +46,8 @@ async def open_estate(
     require_extra()
     async with AsyncExitStack() as stack:
         stack.enter_context(_cancelled_by(signal.SIGTERM, signal.SIGHUP))
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="opslens-estate-")))
+        temporary = tempfile.TemporaryDirectory(prefix="opslens-estate-", dir=within)
+        folder = Path(stack.enter_context(temporary))
         data = folder / "broker"
         stack.callback(_wait_for_keeper, data)
         broker = await stack.enter_async_context(embedded.server(replace(env, data_dir=data), tell))

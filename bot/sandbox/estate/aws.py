@@ -9,6 +9,7 @@ from typing import Any
 
 import boto3
 
+from bot.sandbox.estate.hosts import GIB
 from bot.sandbox.estate.web import LOOPBACK
 from bot.sandbox.estate.world import Database, Instance, Region
 
@@ -65,7 +66,7 @@ class Account:
     def __init__(self, url: str) -> None:
         self._url = url
         self._session = boto3.Session(DUMMY, DUMMY)
-        self._cpu: list[tuple[str, str, dict[str, str], float]] = []
+        self._metrics: list[tuple[str, str, str, dict[str, str], float]] = []
 
     def create(self, regions: Mapping[str, Region]) -> None:
         for region, held in regions.items():
@@ -75,12 +76,12 @@ class Account:
                 self._database(region, name, database)
 
     def record_metrics(self, now: datetime) -> None:
-        for region, namespace, dimension, cpu in self._cpu:
+        for region, namespace, metric, dimension, value in self._metrics:
             reading = {
-                "MetricName": "CPUUtilization",
+                "MetricName": metric,
                 "Dimensions": [dimension],
                 "Timestamp": now - timedelta(minutes=1),
-                "Value": cpu,
+                "Value": value,
             }
             self._client("cloudwatch", region).put_metric_data(
                 Namespace=namespace, MetricData=[reading]
@@ -104,7 +105,7 @@ class Account:
             ec2.stop_instances(InstanceIds=[made["InstanceId"]])
         if instance.cpu is not None:
             dimension = {"Name": "InstanceId", "Value": made["InstanceId"]}
-            self._cpu.append((region, "AWS/EC2", dimension, instance.cpu))
+            self._metrics.append((region, "AWS/EC2", "CPUUtilization", dimension, instance.cpu))
 
     def _database(self, region: str, name: str, database: Database) -> None:
         rds = self._client("rds", region)
@@ -120,7 +121,10 @@ class Account:
             rds.stop_db_instance(DBInstanceIdentifier=name)
         dimension = {"Name": "DBInstanceIdentifier", "Value": name}
         if database.cpu is not None:
-            self._cpu.append((region, "AWS/RDS", dimension, database.cpu))
+            self._metrics.append((region, "AWS/RDS", "CPUUtilization", dimension, database.cpu))
+        if database.free_gib is not None:
+            free = database.free_gib * GIB
+            self._metrics.append((region, "AWS/RDS", "FreeStorageSpace", dimension, free))
         if database.alarm:
             cloudwatch = self._client("cloudwatch", region)
             cloudwatch.put_metric_alarm(

@@ -18,16 +18,14 @@ class Estate:
         self.folder = folder
         self._broker = broker
         self._closed = stack.enter_context(web.refusing())
-        started = datetime.now(UTC)
-        pages = {f"/{n}/metrics": (200, hosts.metrics(h, started)) for n, h in world.hosts.items()}
-        self._exporters = stack.enter_context(web.serving(pages))
+        self._started = datetime.now(UTC)
+        self._metrics: dict[str, tuple[int, str]] = {}
+        self._health: dict[str, dict[str, tuple[int, str]]] = {name: {} for name in world.services}
+        self.show(world)
+        self._exporters = stack.enter_context(web.serving(self._metrics))
         self._addresses = {
             name: stack.enter_context(
-                web.refusing()
-                if service.refuses
-                else web.serving(
-                    {"/health": (service.status, json.dumps({"status": service.reports}))}
-                )
+                web.refusing() if service.refuses else web.serving(self._health[name])
             )
             for name, service in world.services.items()
         }
@@ -43,6 +41,13 @@ class Estate:
         files.write(self.settings_file, files.toml(self._settings()))
         self.settings = load_settings(self.settings_file)
         self.refresh()
+
+    def show(self, world: World) -> None:
+        """Serve this world's host metrics and health pages. All else stays as it was built."""
+        for name, host in world.hosts.items():
+            self._metrics[f"/{name}/metrics"] = 200, hosts.metrics(host, self._started)
+        for name, service in world.services.items():
+            self._health[name]["/health"] = service.status, json.dumps({"status": service.reports})
 
     def refresh(self) -> None:
         """Date the logs, jobs and metrics from this minute, which becomes `now`."""

@@ -1,11 +1,12 @@
 """Real RQ jobs, put in each state by a real worker."""
 
 import builtins
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
 
 import rq
 from redis import Redis
+from rq.job import Job
 from rq.timeouts import TimerDeathPenalty
 
 from bot.sandbox.estate.world import Jobs, Queue
@@ -17,6 +18,13 @@ def handle(about: str) -> None:
     assert job
     name, _, message = job.meta["error"].partition(": ")
     raise getattr(builtins, name)(message)
+
+
+class _Job(Job):
+    @property
+    def func(self) -> Callable[[str], None]:
+        """Whatever its queue's `task` calls it."""
+        return handle
 
 
 class _Worker(rq.SimpleWorker):
@@ -39,24 +47,25 @@ def fill(url: str, queues: Mapping[str, Queue], now: datetime) -> None:
             queue = rq.Queue(name, connection=redis)
             for jobs in wanted.jobs:
                 if jobs.state != "waiting":
-                    _enqueue(queue, jobs, now)
-                    _Worker([queue], connection=redis).work(burst=True, logging_level="CRITICAL")
+                    _enqueue(queue, wanted.task, jobs, now)
+                    worker = _Worker([queue], connection=redis, job_class=_Job)
+                    worker.work(burst=True, logging_level="CRITICAL")
             for jobs in wanted.jobs:
                 if jobs.state == "waiting":
-                    _enqueue(queue, jobs, now)
+                    _enqueue(queue, wanted.task, jobs, now)
             if wanted.has_worker:
                 worker = _Worker([queue], name=f"{name}-worker", connection=redis)
                 worker.register_birth()  # type: ignore[no-untyped-call]
                 worker.heartbeat(timeout=24 * 3600)
 
 
-def _enqueue(queue: rq.Queue, jobs: Jobs, now: datetime) -> None:
+def _enqueue(queue: rq.Queue, task: str | None, jobs: Jobs, now: datetime) -> None:
     # A little into its minute, so that it shows as that minute however long the job takes.
     due = now + timedelta(minutes=jobs.retry_in_minutes, seconds=5)
     wait = max(int((due - datetime.now(UTC)).total_seconds()), 1)
     for number in range(jobs.times):
         queue.enqueue(
-            handle,
+            task or handle,
             jobs.about if jobs.times == 1 else f"{jobs.about}{number}",
             job_id=jobs.id,
             meta={"error": jobs.error},

@@ -65,6 +65,8 @@ class Jobs(Part):
 class Queue(Part):
     reachable: bool = True
     has_worker: bool = False
+    task: str | None = None
+    """The dotted name of the function that its jobs call. No such module need exist."""
     jobs: tuple[Jobs, ...] = ()
 
 
@@ -85,6 +87,7 @@ class Instance(Part):
 
 class Database(Part):
     cpu: float | None = None
+    free_gib: float | None = None
     stopped: bool = False
     alarm: str | None = None
     """The name of an alarm on its CPU, which is firing."""

@@ -1,0 +1,1 @@
+"""`opslens demo`: the real bot, the sandbox's Slack and a sample estate, behind a chat page."""
