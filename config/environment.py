@@ -12,6 +12,9 @@ from config.table import check_url
 
 SENTINEL = ("redis+sentinel://", "rediss+sentinel://")
 
+_OURS = re.compile(r"(?:OPSLENS|SLACK|OPENAI|REDIS|AWS)_|^x(?:oxb|app)-|^sk-")
+_CURLY = tuple("\u2018\u2019\u201c\u201d\u201e")
+
 
 @dataclass(frozen=True)
 class Environment:
@@ -39,20 +42,20 @@ def load_environment(dotenv: Path = Path(".env")) -> Environment:
     """Add `.env` to the process's environment, where boto3 looks too, and read ours from it."""
     if dotenv.is_file():
         _export(dotenv)
-    config = _get("OPSLENS_CONFIG")
+    config = _unquoted("OPSLENS_CONFIG")
     data_dir = _get("OPSLENS_DATA_DIR") or _user_dir("XDG_DATA_HOME", "~/.local/share")
     return Environment(
         data_dir=Path(data_dir).expanduser().resolve(),
         cache_dir=_user_dir("XDG_CACHE_HOME", "~/.cache"),
         config=Path(config).expanduser() if config else None,
-        model=_get("OPSLENS_MODEL"),
-        no_download=(_get("OPSLENS_NO_DOWNLOAD") or "0").lower() not in {"0", "false", "no"},
+        model=_unquoted("OPSLENS_MODEL"),
+        no_download=(_unquoted("OPSLENS_NO_DOWNLOAD") or "0").lower() not in {"0", "false", "no"},
         redis_url=_redis_url(),
-        openai_api_key=_get("OPENAI_API_KEY"),
+        openai_api_key=_token("OPENAI_API_KEY"),
         openai_base_url=_url("OPENAI_BASE_URL", "http", "https"),
-        slack_bot_token=_get("SLACK_BOT_TOKEN"),
-        slack_app_token=_get("SLACK_APP_TOKEN"),
-        slack_signing_secret=_get("SLACK_SIGNING_SECRET"),
+        slack_bot_token=_token("SLACK_BOT_TOKEN"),
+        slack_app_token=_token("SLACK_APP_TOKEN"),
+        slack_signing_secret=_token("SLACK_SIGNING_SECRET"),
         slack_api_url=_url("SLACK_API_URL", "http", "https"),
         audit_key=_get("OPSLENS_AUDIT_KEY"),
         old_audit_keys=_get("OPSLENS_AUDIT_OLD_KEYS"),
@@ -62,7 +65,8 @@ def load_environment(dotenv: Path = Path(".env")) -> Environment:
 def secret_values() -> list[str]:
     """The values of the variables whose names say that they are secret."""
     secret = re.compile(r"(?:^|_)(?:TOKEN|SECRET|PASSWORD|PASSWD|KEYS?)$")
-    return [value.strip() for name, value in os.environ.items() if secret.search(name)]
+    names = filter(secret.search, os.environ)
+    return [_unquoted(name) or "" for name in names]
 
 
 def _export(path: Path) -> None:
@@ -71,17 +75,41 @@ def _export(path: Path) -> None:
 
     text = read_text(path)
     for binding in parse_stream(io.StringIO(text)):
-        if binding.error:
-            raise SetupError(f"{path}: line {binding.original.line} is not NAME=value.")
-    load_dotenv(stream=io.StringIO(text))
+        written, name = binding.original.string, binding.key or ""
+        line = binding.original.line + written[: -len(written.lstrip())].count("\n")
+        # The parser takes `$env:NAME=value` and `NAME:value` for variables of those names.
+        is_ours = _OURS.search(name)
+        if binding.error or (is_ours and not re.fullmatch(r"\w+", name, re.ASCII)):
+            raise SetupError(f"{path}: line {line} is not NAME=value.")
+        if is_ours and (binding.value or "").startswith(_CURLY):
+            raise SetupError(f"{path}: line {line} has curly quotes. Use straight ones, or none.")
+    try:
+        load_dotenv(stream=io.StringIO(text))
+    except UnicodeEncodeError:
+        raise SetupError(f"{path}: this locale cannot hold its text. Set LC_ALL=C.UTF-8.") from None
 
 
 def _get(name: str) -> str | None:
     return os.environ.get(name, "").strip() or None
 
 
+def _unquoted(name: str) -> str | None:
+    """`docker run --env-file` hands over a value with its quotes."""
+    return re.sub(r"""^(["'])(.*)\1$""", r"\2", _get(name) or "").strip() or None
+
+
+def _token(name: str) -> str | None:
+    token = _unquoted(name)
+    if stray := re.search(r"[^ -~]", token or ""):
+        raise SetupError(
+            f"{name} holds the character U+{ord(stray[0]):04X}, which no token has. "
+            "Copy it again, whole."
+        )
+    return token
+
+
 def _url(name: str, *schemes: str) -> str | None:
-    url = _get(name)
+    url = _unquoted(name)
     try:
         return url and check_url(url, *schemes)
     except ValueError as error:
@@ -89,7 +117,7 @@ def _url(name: str, *schemes: str) -> str | None:
 
 
 def _redis_url() -> str | None:
-    url = _get("REDIS_URL")
+    url = _unquoted("REDIS_URL")
     if url and url.startswith(SENTINEL):
         return url  # it lists several hosts, and is checked where it is parsed
     return _url("REDIS_URL", "redis", "rediss", "unix")
