@@ -16,16 +16,17 @@ from pathlib import Path
 
 @contextmanager
 def scratch(prefix: str, lock: str) -> Iterator[Path]:
-    """The folder is removed once nothing holds any file in it that is named `lock`."""
-    with (
-        tempfile.TemporaryDirectory(prefix=prefix, ignore_cleanup_errors=True) as folder,
-        subprocess.Popen(
-            [sys.executable, "-I", "-S", __file__, folder, lock],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,  # what ends the terminal's processes must not end this one
-        ),
+    """Only the janitor removes it, and only once nothing holds a file in it named `lock`.
+
+    A Redis whose folder went first, as after a second Ctrl-C, could no longer be stopped.
+    """
+    folder = tempfile.mkdtemp(prefix=prefix)
+    with subprocess.Popen(
+        [sys.executable, "-I", "-S", __file__, folder, lock],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,  # what ends the terminal's processes must not end this one
     ):
         yield Path(folder)
 

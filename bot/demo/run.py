@@ -66,7 +66,7 @@ async def open_demo(
         slack = await enter(LocalSlack(rate_limits=False))
         channel = Channel(slack)
         env = _environment(their_env, folder / "state", slack)
-        estate = await enter(open_estate(sample.world, env, tell, folder))
+        estate = await enter(open_estate(sample.world, env, tell, folder / "shop"))
         ours = {"slack": TRIAGED, "serve": tables.Serve(grace_seconds=0)}
         kept = {"model": theirs.model, "budget": theirs.budget}
         settings = estate.settings.model_copy(update=ours | kept)

@@ -13,7 +13,7 @@ async def main():
         async with chromium() as browser:
             page = await browser.new_page(
                 viewport={"width": 1280, "height": 900},
-                device_scale_factor=1.75,
+                device_scale_factor=1.5,
                 locale="en-GB",
                 timezone_id="America/New_York",
             )

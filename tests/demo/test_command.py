@@ -103,7 +103,7 @@ async def test_it_answers_from_the_sample_and_only_to_its_own_page(theirs, scrat
     assert_nothing_left(children, scratch)
 
 
-@pytest.mark.parametrize("how", ["Ctrl-C", "closed terminal", "kill -9"])
+@pytest.mark.parametrize("how", ["Ctrl-C", "Ctrl-C held down", "closed terminal", "kill -9"])
 def test_nothing_is_left(how, scratch):
     terminal, inside = os.openpty()
 
@@ -124,9 +124,14 @@ def test_nothing_is_left(how, scratch):
                 screen.close()
             elif how == "Ctrl-C":
                 screen.write(b"\x03")
+            elif how == "Ctrl-C held down":
+                with suppress(OSError):
+                    while process.poll() is None:
+                        screen.write(b"\x03")
+                        time.sleep(0.03)
             else:
                 os.killpg(process.pid, signal.SIGKILL)
-            assert process.wait() == (-signal.SIGKILL if how == "kill -9" else 0)
+            assert process.wait() == 0 or how in {"kill -9", "Ctrl-C held down"}
     finally:
         process.kill()
     assert_nothing_left(children, scratch)

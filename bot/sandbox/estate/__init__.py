@@ -37,17 +37,19 @@ def require_extra() -> None:
 
 @asynccontextmanager
 async def open_estate(
-    world: World, env: Environment, tell: Callable[[str], None], within: Path | None = None
+    world: World, env: Environment, tell: Callable[[str], None], folder: Path | None = None
 ) -> AsyncIterator["Estate"]:
     """Of `env` it uses only where to find a Redis program. One can be open at a time.
 
     SIGTERM and SIGHUP cancel the task, as Ctrl-C does, so that everything is taken down.
+    A `folder` that is given is the caller's to remove.
     """
     require_extra()
     async with AsyncExitStack() as stack:
         stack.enter_context(_cancelled_by(signal.SIGTERM, signal.SIGHUP))
-        temporary = tempfile.TemporaryDirectory(prefix="opslens-estate-", dir=within)
-        folder = Path(stack.enter_context(temporary))
+        if folder is None:
+            temporary = tempfile.TemporaryDirectory(prefix="opslens-estate-")
+            folder = Path(stack.enter_context(temporary))
         data = folder / "broker"
         stack.callback(_wait_for_keeper, data)
         broker = await stack.enter_async_context(embedded.server(replace(env, data_dir=data), tell))

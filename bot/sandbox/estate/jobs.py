@@ -65,7 +65,7 @@ def _enqueue(queue: rq.Queue, task: str | None, jobs: Jobs, now: datetime) -> No
     wait = max(int((due - datetime.now(UTC)).total_seconds()), 1)
     for number in range(jobs.times):
         queue.enqueue(
-            task or handle,
+            task or f"{__name__}.{handle.__name__}",
             jobs.about if jobs.times == 1 else f"{jobs.about}{number}",
             job_id=jobs.id,
             meta={"error": jobs.error},
