@@ -27,6 +27,7 @@ _SLIPS = {
     ),
     r'"[^"]*\\[^"\\]': "It has a backslash: put that value in single quotes.",
     r"=\s*(?:True|False|TRUE|FALSE|yes|no|on|off)\s*$": "Write true or false, in lower case.",
+    r"^\s*```": "Remove the ``` lines that were copied with it.",
     r"^\s*(?:;|//)": "A comment starts with #.",
     r"^\s*(?:export\s+)?[A-Z][A-Z\d]*_[A-Z\d_]+\s*=": "Environment variables go in .env.",
     r"^\s*[\w.-]+\s*:": "Write key = value, not key: value.",

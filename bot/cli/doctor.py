@@ -44,7 +44,8 @@ async def _permissions(context: typer.Context, config: Path | None, *, as_json: 
     if as_json:
         common.show_json({"permissions": found})
     else:
-        print("\n\n".join(found) or "No configured source needs a permission.")
+        text = "\n\n".join(found) or "No configured source needs a permission."
+        common.write([(f"{text}\n", "")])
 
 
 async def _examine(config: Path | None, offline: bool, as_json: bool) -> None:
@@ -97,6 +98,6 @@ def _report(results: "list[Result]", tools: dict[str, str], offline: bool) -> "l
         spans += [(f"{result.status:<9}", _COLOURS[result.status]), (f"{result.name}: ", "bold")]
         spans.append((result.detail.replace("\n", margin), ""))
         spans.append((f"{margin}-> {result.remedy}\n" if result.remedy else "\n", "cyan"))
-    counts = Counter(result.status for result in results)
+    counts = Counter[str](result.status for result in results)
     tally = ", ".join(f"{counts[status]} {status}" for status in _COLOURS if counts[status])
     return [*spans, (f"\n{tally}.\n", "bold")]

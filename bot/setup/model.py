@@ -18,11 +18,11 @@ def trial(settings: Settings, env: Environment) -> Trial:
     # A real question takes several requests, each far longer than this one.
     seconds = settings.budget.seconds_per_question / 4
     remedy = "Check OPENAI_BASE_URL. For a slow model, raise budget.seconds_per_question."
-    return Trial("model", partial(_try, Model(settings, env), settings, seconds), seconds, remedy)
+    return Trial("model", partial(_try, settings, env, seconds), seconds, remedy)
 
 
-async def _try(model: Model, settings: Settings, seconds: float) -> list[Result]:
-    tool = calculate.build(settings)
+async def _try(settings: Settings, env: Environment, seconds: float) -> list[Result]:
+    model, tool = Model(settings, env), calculate.build(settings)
     assert tool
     trace = Trace(question=Question(text=QUESTION, thread=""), reasoner="model")
     outlook = Outlook((), "", (), calls_left=1, seconds_left=seconds, go_on=False, conclude=False)

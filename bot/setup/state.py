@@ -33,7 +33,7 @@ async def _try(env: Environment, tell: Callable[[str], None]) -> list[Result]:
             info |= await store.redis.info()
         with suppress(ResponseError):
             for name in ("appendfsync", "save"):
-                info |= await store.redis.config_get(name)
+                info[name] = (await store.redis.config_get(name)).get(name)
         if info.get("cluster_enabled"):
             return [failed("It is a Redis Cluster.", "Use one server, or Sentinel.")]
         await store.redis.eval(_DRY_WRITE, 1, "opslens:v1:never-made")
@@ -56,7 +56,7 @@ def _persistence(info: dict[str, Any]) -> Result:
         return warning(lost, _DURABLE, PERSISTENCE)
     if info.get("appendfsync") == "always":
         return ok("Every write is synced to its append-only file.", PERSISTENCE)
-    syncing = f"appendfsync is {info.get('appendfsync', 'not disclosed')}"
+    syncing = f"appendfsync is {info.get('appendfsync') or 'not disclosed'}"
     lost = f"It has an append-only file, but {syncing}: a power cut may lose the last writes."
     return warning(lost, _DURABLE, PERSISTENCE)
 

@@ -32,6 +32,10 @@ _STATED = re.compile(
     rf"(?: on| from)?[:*_|\s]{{1,8}}({_DATE.pattern})(?:[.*_) ]{{0,4}}$)?",
     re.IGNORECASE | re.MULTILINE,
 )
+# What a paste from a terminal, a web page or a word processor leaves. It would hide a heading or
+# a word, and break a command that someone copies from the answer.
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_AS_TYPED = str.maketrans("\xa0\u202f", "  ", "\u200b\xad")
 # Split across passages, a key would lose the first line by which the supervisor knows it.
 _KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----.*?(?:-----END [A-Z ]+-----|\Z)", re.S)
 
@@ -61,6 +65,7 @@ class Document:
 
 
 def parse(document_id: str, text: str, modified: float) -> Document:
+    text = _COLOUR.sub("", text).translate(_AS_TYPED)
     text = _KEY.sub("(a private key)", "\n".join(line.rstrip() for line in text.splitlines()))
     text = re.sub(r"\n{3,}", "\n\n", text)
     settings = {}

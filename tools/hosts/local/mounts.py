@@ -66,8 +66,9 @@ def measure(path: str | None, root: Root, context: Context) -> Filesystems:
     else:
         mounts = [holder(resolve(path, root, context), mounts)]
 
+    reachable = {row[0] for row in _own_mounts()} if root.prefix else None
     probes = {
-        mount: _probe("usage", root.ours(mount.point), partial(_read, mount, root))
+        mount: _probe("usage", root.ours(mount.point), partial(_read, mount, root, reachable))
         for mount in mounts
     }
     wait(probes.values(), seconds)
@@ -124,12 +125,12 @@ def _probe(purpose: str, path: Path, read: Callable[[], T]) -> Future[T]:
         return _probes[purpose, path]
 
 
-def _read(mount: Mount, root: Root) -> tuple[int, Filesystem]:
+def _read(mount: Mount, root: Root, reachable: set[str] | None) -> tuple[int, Filesystem]:
     point = root.ours(mount.point)
     usage = psutil.disk_usage(str(point))
     inodes = os.statvfs(point)
     # Otherwise these are the figures of the filesystem beneath it.
-    if root.prefix and str(point) not in {row[0] for row in _own_mounts()}:
+    if reachable is not None and str(point) not in reachable:
         raise OSError("it is not mounted in this container; bind the host's / with rslave")
     return point.stat().st_dev, Filesystem(
         mount=mount.point,
