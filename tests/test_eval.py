@@ -21,10 +21,7 @@ from tests.support.model import HANG, Raw, call, final
 from tests.support.servers import eventually
 
 # What the rules are known to get wrong. Every other scenario must stay right.
-BEYOND_THE_RULES = {
-    *("docs-escalation", "calculate-budget", "alarms-and-escalation", "bring-back"),
-    *("order-owner", "depth-to-time", "seats-to-share"),
-}
+BEYOND_THE_RULES = {"docs-escalation", "order-owner", "depth-to-time", "seats-to-share"}
 
 # For each: a terse answer that is right, then some that are not.
 ANSWERS = {

@@ -23,7 +23,7 @@ async def investigate(supervisor: Supervisor) -> Trace:
         proposal = await supervisor.consult()
         if proposal.answer is None:
             await supervisor.act(proposal.calls)
-        elif supervisor.accepts(proposal.answer):
+        elif await supervisor.accepts(proposal.answer):
             return supervisor.finish(proposal.answer)
     return supervisor.finish(None)
 

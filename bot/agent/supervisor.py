@@ -95,11 +95,12 @@ class Supervisor:
             self._model.note(tried, results)
             self._use_rules(self._model.dismissal)
 
-    def accepts(self, answer: Answer) -> bool:
+    async def accepts(self, answer: Answer) -> bool:
         """Check the model's wording. The rules only repeat what the tools said."""
         if not self._model:
             return True
-        self._worded = self._model.accept(answer)
+        # On a thread: a long answer in a long thread would hold up every other question.
+        self._worded = await asyncio.to_thread(self._model.accept, answer)
         self._use_rules(self._model.dismissal)
         return self._worded is not None
 

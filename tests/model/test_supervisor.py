@@ -275,3 +275,8 @@ async def test_a_check_that_crashes_lets_nothing_through(ask, model, monkeypatch
     trace = await ask("disk?")
     assert (trace.reasoner, trace.answer) == ("rules", trace.steps[0].observation.finding)
     assert "withheld" in trace.steps[0].call.decision
+
+
+async def test_a_sum_may_come_to_one_of_its_own_figures(ask, model):
+    model.script(call("calculate", expression="1 * 7"), "It is 7.")
+    assert (await ask("what is 1 * 7?")).answer == "It is 7."

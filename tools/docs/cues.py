@@ -14,7 +14,7 @@ _ASKS = "|".join(
         rf"(?:[\w-]+ ){{0,3}}{_RULES}(?:\W*$| (?:for|on|to)\b|(?<=for) |(?<=to) )",
         r".*\bhow (?:(?:long |often )?(?:do|should|can|would) (?:i|we|you|one)|"
         r"to) (?!(?:look|have|stand)\b)\w",
-        r".*\b(?:how|what) (?:am i|are we) (?:supposed|meant) to\b",
+        r".*\b(?:how|what|when|who) (?:am i|are we) (?:supposed|meant) to\b",
         r".*\b(?:the (?:right|correct|proper|safe|approved|recommended) way|"
         r"instructions|a guide|any guide) (?:to|for|on)\b",
         r".*\b(?:what are the steps|walk me through|escalation|who owns|is there a doc)\b",

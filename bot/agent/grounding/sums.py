@@ -14,7 +14,10 @@ def is_sound(sum_: Source, before: Sequence[Source], hearsay: Sequence[Token]) -
     read = [item.amount.values[0] for source in before for item in source.items if item.amount]
     asked = {token.amount.values[0] for token in hearsay if token.amount}
     results = {amount.values[0] for amount in _amounts(sum_.seen.finding.rpartition("=")[2])}
-    for given in _amounts(str(sum_.step.call.args.get("expression"))):
+    inputs = _amounts(str(sum_.step.call.args.get("expression")))
+    if len(inputs) > 1 and all(given.values[0] in asked for given in inputs):
+        return True  # the sum itself was asked for
+    for given in inputs:
         value, scales = given.values[0], (1,) if given.unit else _SCALES
         if any(is_near(given, found / scale) for found in read for scale in scales):
             continue

@@ -39,7 +39,8 @@ def compose(trace: Trace) -> str:
         if caveat and not (caveat.unless and re.search(caveat.unless, others, re.IGNORECASE)):
             # After the last finding that it is about.
             led = [s for s in steps if any(map(s.call.covers, step.observation.leads))]
-            said[[step, *led][-1].id].append(caveat.text)
+            if not any(caveat.text in sentences for sentences in said.values()):
+                said[[step, *led][-1].id].append(caveat.text)
     paragraphs = list(dict.fromkeys(" ".join(sentences) for sentences in said.values()))
     if any(step.observation.failed for step in steps) and bears_on(trace, ["why"]):
         paragraphs.append("A check that failed says nothing about the cause.")

@@ -48,6 +48,7 @@ _REQUEST = re.compile(
             rf"{any_of(_VERBS)}{_NO_NOUN})",
             r"^(?!\W*(?:what|which)\b).*\b(?:files?|logs?|jobs?|dumps?|those|"
             r"these)\b.{0,40}\bcan go\b",
+            r"^\W*get\b(?! me\b| the (?:status|logs?)\b).{1,60}\bback (?:up|online)\b",
             r"\bmake\b.{1,60}\b(?:go away|stop|happen|bigger|larger|smaller)\b",
         )
     ),

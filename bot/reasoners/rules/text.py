@@ -15,7 +15,7 @@ _TOKEN = re.compile(r"[^\W_]+(?:'[a-z]{1,2}\b)?|(?<!\S)/(?![\w.])", re.IGNORECAS
 _OPENER = any_of({*english.QUESTION_WORDS, *english.CHANGE_VERBS, *english.POLITE} - {"and"})
 _BREAK = re.compile(
     r"\n|[?!;]+(?=\s|$)|\?(?=[a-z]+\s)|\.\s+(?<!\bno\. )|"
-    r"(?<![\d)])\s[-\u2013\u2014]\s|\s[-\u2013\u2014]\s(?![\d(])"
+    r"(?<![\d)%])\s[-\u2013\u2014]\s|\s[-\u2013\u2014]\s(?![\d(])"
     rf"|(?:[,:]|\s(?:and|but|then|also|plus|so)\b)\s(?={_OPENER}(?![\w'-])\s*[\w/])",
     re.IGNORECASE,
 )
