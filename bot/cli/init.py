@@ -1,7 +1,6 @@
 """`opslens init`."""
 
 import os
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -44,6 +43,8 @@ def init(
     config: common.ConfigOption = None,
 ) -> None:
     """Write opslens.toml from what is on this machine, and print the Slack app's link."""
+    import shlex
+
     from bot.setup import manifest
     from bot.setup.draft import draft
     from bot.setup.survey import survey

@@ -7,7 +7,7 @@ from typing import Literal
 
 from config.errors import SetupError, Unavailable
 from tools.observation import CheckFailed, Observation, Value
-from tools.phrases import capital, cause
+from tools.phrases import cause
 
 State = Literal["ok", "warning", "failed", "skipped"]
 
@@ -48,7 +48,7 @@ def skipped(detail: str, remedy: str = "", name: str = "") -> Result:
 def explained(error: Exception, name: str = "") -> Result:
     """Our errors give the cause, and then the remedy as their last sentence."""
     if isinstance(error, CheckFailed):
-        return failed(f"{capital(str(error))}.", error.remedy, name)
+        return failed(f"It could not be read: {error}.", error.remedy, name)
     why, _, remedy = str(error).rpartition(". ")
     return failed(f"{why}.", remedy, name) if why else failed(remedy, name=name)
 
