@@ -72,7 +72,7 @@ def test_files_saved_on_windows():
     env = load_environment()
     assert (env.model, env.data_dir.name) == ("small", "data")  # the real environment wins
 
-    Path("opslens.toml").write_text("[disk]", encoding="utf-16")
+    Path("opslens.toml").write_text("[disk] # café", encoding="cp1252")
     with pytest.raises(SetupError, match="not UTF-8"):
         load_settings(None)
 

@@ -42,10 +42,10 @@ def arguments(args: type[Args]) -> tuple[dict[str, Json], list[str]]:
 
 
 def functions(tools: Sequence[Spec]) -> list[Json]:
-    return [*map(_function, tools), FINAL_FUNCTION]
+    return [*map(function, tools), FINAL_FUNCTION]
 
 
-def _function(spec: Spec) -> Json:
+def function(spec: Spec) -> Json:
     properties, required = arguments(spec.args)
     return {
         "name": spec.name,
