@@ -1,6 +1,7 @@
 """`opslens demo`."""
 
 import asyncio
+import gc
 import logging
 from contextlib import suppress
 from dataclasses import replace
@@ -39,6 +40,7 @@ def demo(
         if reasoner == "rules":
             env = replace(env, openai_api_key=None, openai_base_url=None)
         common.tell("Starting a sample shop, a local Slack and the bot.")
+        gc.disable()  # collecting takes a fifth of the start
         from bot.demo.run import open_demo
         from bot.worker.logs import log_to_stderr
 
@@ -47,6 +49,7 @@ def demo(
         open_agent = partial(common.open_agent, model=env.has_model)
         with suppress(asyncio.CancelledError):
             async with open_demo(theirs, env, open_agent, port, common.tell) as running:
+                gc.enable()
                 about = running.about
                 common.tell(
                     f"Ready: {running.url}\n"
