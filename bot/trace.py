@@ -92,6 +92,8 @@ class Trace(BaseModel):
     """The version of the answer check that was in force."""
     remembered: list[str] = []
     """The ids of the thread's earlier traces, which the answer could draw on."""
+    topic: str = ""
+    """The earlier question that this one asks again, as "and in eu-west-1?" does."""
     zone: str = "UTC"
     """The zone of the times in its sentences."""
 

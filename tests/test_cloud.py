@@ -93,3 +93,11 @@ def test_the_client_cannot_write(cloud):
     assert (
         client.describe_instances()["Reservations"][0]["Instances"][0]["State"]["Name"] == "running"
     )
+
+
+async def test_a_follow_up_goes_as_deep_as_the_question_it_repeats(ask, cloud):
+    aws.database("calm", "us-west-2", cpu=12)
+    aws.database("busy", "eu-west-1", cpu=96)
+    await ask("what is the status of the database in us-west-2?", thread="t")
+    for follow_up in ("and in eu-west-1?", "check again"):
+        assert "CPU 96%" in (await ask(follow_up, thread="t")).answer

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 import stat
 import subprocess
 import sys
@@ -59,6 +60,14 @@ def test_it_is_private_shared_and_stops_after_kill_9(holder, tmp_path):
     user.kill()
     eventually(lambda: is_free(keeper.SERVER) and is_free(keeper.KEEPER))
     assert len(command.audit()) == 1
+
+
+def test_it_stops_even_if_its_folder_was_deleted(holder):
+    user, client = holder
+    server = psutil.Process(client.info()["process_id"])
+    shutil.rmtree(os.environ["OPSLENS_DATA_DIR"])
+    user.kill()
+    assert eventually(lambda: not server.is_running())
 
 
 def test_a_killed_server_comes_back_with_its_data(holder):

@@ -233,3 +233,13 @@ def test_a_crash_loop_shows_through_node_exporter(use, configure):
         assert "nginx.service keeps restarting" in use("service", host="web-1").finding
         status = use("service", check="status", name="nginx", host="web-1")
     assert "restarting repeatedly, with 37 restarts" in status.finding
+
+
+def test_an_overview_of_several_hosts_is_short(use, configure):
+    with http_server(Exporter) as url:
+        configure(f'[hosts.web-1]\nnode_exporter = "{url}/93/failed"')
+        configure(f'[hosts.web-2]\nnode_exporter = "{url}/91/failed"')
+        finding = use("service", host="web").finding
+    assert (
+        finding.count("I did not look at") == 1 and finding.count("nginx.service has failed") == 2
+    )

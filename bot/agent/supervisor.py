@@ -46,6 +46,7 @@ class Supervisor:
             reasoner="model" if model else "rules",
             checker=CHECKER,
             remembered=[earlier.id for earlier in brief.history],
+            topic=rules.plan.topic,
             zone=str(gate.zone),
         )
         self._model: Minder | None = None

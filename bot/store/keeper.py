@@ -51,7 +51,7 @@ def start(binary: str, path: Path) -> subprocess.Popen[bytes] | None:
 def stop(path: Path, child: subprocess.Popen[bytes] | None) -> None:
     send(path, b"SHUTDOWN NOSAVE")
     deadline = time.monotonic() + 5
-    with Path(SERVER).open("a") as lock:
+    with suppress(FileNotFoundError), Path(SERVER).open("a") as lock:  # the folder may be gone
         while not try_lock(lock) and time.monotonic() < deadline:
             time.sleep(0.01)
     if child:

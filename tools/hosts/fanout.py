@@ -23,6 +23,8 @@ class Check:
     run: Callable[[Host], Observation]
     fine: str = "Nothing stands out"
     """Said of the hosts whose observation is not `notable`, when they are too many to list."""
+    is_wordy: bool = False
+    """Then any more than one is too many."""
 
 
 def across(hosts: Hosts, wanted: str | None, check: Check, context: Context) -> Observation:
@@ -67,7 +69,7 @@ def _summary(parts: dict[Host, Observation], check: Check) -> Observation:
         sentences.append(f"Could not check {count(len(silent), 'host')}: {_names(silent)}.")
     else:
         sentences += [parts[host].finding for host in silent]
-    if len(notable) + len(fine) <= IN_FULL:
+    if len(notable) + len(fine) <= (1 if check.is_wordy else IN_FULL):
         told += fine
         sentences += [parts[host].finding for host in fine]
     elif fine:

@@ -41,7 +41,7 @@ def glance(warn_percent: float, context: Context, host: Host) -> Observation:
         "logs or the network" if machine.has_systemd else "logs, the network or units (no systemd)"
     )
     verdict = f"On {host.name}: {'; '.join(troubles)}." if troubles else ""
-    opening = "Otherwise" if troubles else f"Nothing stands out on {host.name}:"
+    opening = "In figures:" if troubles else f"Nothing stands out on {host.name}:"
     return Observation(
         status="partial" if gaps else "ok",
         source=host.source("overview"),

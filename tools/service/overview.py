@@ -18,9 +18,9 @@ _BROAD = words("anything everything all_good sitrep things what's_broken whats_b
 
 
 def overview(wanted: str | None, hosts: Hosts, settings: Settings, context: Context) -> Observation:
-    check = Check("the state", partial(glance, settings.disk.warn_percent, context))
+    check = Check("the state", partial(glance, settings.disk.warn_percent, context), is_wordy=True)
     if wanted:
-        seen = across(hosts, wanted, check, context)
+        seen = _look(hosts, wanted, check, context)
         if seen.source != "settings" or not settings.cloud:
             return seen
         reason = f"{wanted} is not a host here, but may name something in AWS."
@@ -35,7 +35,7 @@ def overview(wanted: str | None, hosts: Hosts, settings: Settings, context: Cont
     listed = [s for s in all_listed(settings) if s.is_remote or not s.by_name]
     checks = {s.name: partial(status, s, s.hosts, hosts, settings, context) for s in listed}
     if hosts:
-        checks["the hosts"] = partial(across, hosts, ALL, check, context)
+        checks["the hosts"] = partial(_look, hosts, ALL, check, context)
     parts = dict(zip(checks, in_parallel(checks, context), strict=True))
     fine = [s.name for s in listed if not _needs_a_look(parts[s.name])]
     told = sorted(
@@ -45,6 +45,16 @@ def overview(wanted: str | None, hosts: Hosts, settings: Settings, context: Cont
         finding = f"Listed services that are up: {series(fine, 12)}."
         told.append(Observation(status="ok", source="listed services", finding=finding))
     return combine(told).model_copy(update={"beyond": (), "leads": _elsewhere(settings)})
+
+
+def _look(hosts: Hosts, wanted: str, check: Check, context: Context) -> Observation:
+    """What was not looked at is said once, however many hosts there are."""
+    seen = across(hosts, wanted, check, context)
+    if (seen.total or 1) == 1 or seen.failed:
+        return seen
+    common = "I did not look at logs or the network."
+    finding = f"{seen.finding.replace(f' {common}', '')} {common}"
+    return seen.model_copy(update={"finding": finding})
 
 
 def _needs_a_look(part: Observation) -> bool:

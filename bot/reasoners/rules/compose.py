@@ -11,7 +11,7 @@ ONE_PARAGRAPH = 400
 
 
 def bears_on(trace: Trace, cues: Sequence[str]) -> bool:
-    return not cues or mentions_any(trace.question.text, cues)
+    return not cues or mentions_any(f"{trace.question.text} {trace.topic}", cues)
 
 
 def open_leads(trace: Trace) -> list[Lead]:

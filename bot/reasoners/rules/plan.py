@@ -37,6 +37,8 @@ class Plan:
     """What an alert names."""
     wider: list[Call] = field(default_factory=list)
     """Each is made only if the first calls of its tool find nothing."""
+    topic: str = ""
+    """The earlier question that this one asks again. Its words say which leads matter."""
 
 
 def make_plan(question: str, brief: Brief, context: str = "") -> Plan:
@@ -109,6 +111,8 @@ def _understand(
     for reading in readings:
         setting = Setting(said, previous, _nearby(reading, readings), topic)
         asks = repeat(reading, previous, vocabulary.configured, alone=len(readings) == 1)
+        if asks and history:
+            plan.topic = history[-1].topic or history[-1].question.text
         asks = asks or choose(reading, specs, vocabulary, setting)
         if not earlier and not reading.says(english.EVERY - {"any", "anything"}):
             asks = [placed(ask, situation) for ask in asks]
