@@ -244,7 +244,7 @@ def test_redis_keys_under_the_generated_acl(broker, configure, use):
         ('url = "http://u:made-up@{id}.h/"', "lookups.o.url: may have {id} or {query} only in its path"),
         ('url = "http://h/{order}?k=made-up"', "lookups.o.url: may have one placeholder"),
         ('url = "file:///made-up/{id}"', "lookups.o.url: must start with http://"),
-        ('url = "http://h"\nheaders = { A = "made-up\\n" }', "lookups.o.headers: the value of A"),
+        ('url = "http://h"\nheaders = { A = "made-up\\nB: b" }', "lookups.o.headers: the value of A"),
         ('url = "http://h"\nqueue = "q"', "lookups.o.queue: needs {id} in url"),
         ("prometheus = 'http://h'\npromql = 'up > {id}'", "lookups.o.promql: must have {id} inside"),
         ("prometheus = 'http://h'\npromql = 'up{a=\"\\{id}\"}'", "lookups.o.promql: must have"),

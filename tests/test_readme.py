@@ -51,7 +51,9 @@ def test_every_command_and_flag_in_the_manual_exists():
     found = [
         words.split()
         for page in PAGES
-        for words in re.findall(r"(?m)(?:`|^ *|uv run )opslens ([a-z][^`\n]*)", page.read_text())
+        for words in re.findall(
+            r"(?m)(?:`|^ *|uv run )opslens (?!key id)([a-z][^`\n]*)", page.read_text()
+        )
     ]
     assert len(found) > 30
     for name, *rest in found:

@@ -189,8 +189,7 @@ async def test_hostile_text_stays_text_and_inside_the_page(start, visit, scheme,
 async def test_full_steps_open_for_whoever_pressed(start, visit):
     demo = await start()
     page, other = await visit(demo.url, 400), await visit(demo.url)
-    await button(page, "Try").click()
-    record = await answer(page, button(page, "Is anything broken?").click())
+    record = await answer(page, typed(page, f"Is anything broken? Why is checkout failing? {K42}"))
     demo.slack.api.faults["views.open"].append("expired_trigger_id")
     await button(record, "Full steps").click()
     whisper = page.locator(".message", has_text="Only visible to you")

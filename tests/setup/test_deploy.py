@@ -22,7 +22,7 @@ set -e
 mkdir "big disk" late host; mount -t tmpfs -o size=1m tmpfs "big disk"
 cd "big disk"; mkdir cache; head -c 600000 /dev/zero >cache/blob; head -c 300000 /dev/zero >gone
 echo "ERROR the ledger is locked" >app.log; ln -s "$PWD/app.log" current.log; ln -s "$PWD/cache" link
-cp "$(command -v sleep)" ../billingd; ../billingd 600 3<gone >/dev/null 2>&1 & rm gone; cd ..
+cp "$(command -v sleep)" ../billingd; { ../billingd 600 >/dev/null 2>&1 & } 3<gone; rm gone; cd ..
 "$@"
 """
 # It gets the host's / read-only, and no longer has the host's disk at the host's path.

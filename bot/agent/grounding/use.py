@@ -98,7 +98,7 @@ class _Use:
             claim.item
             for claim in self.claims
             if claim.item and claim.item.source is source
-            if claim.item.state or not self._is_a_given(claim.token)
+            if claim.item.state or _is_a_result(claim) or not self._is_a_given(claim.token)
         ]
 
     def _is_a_given(self, token: Token) -> bool:
@@ -186,6 +186,12 @@ class _Use:
             t.kind in {"time", "date"} or (t.amount and t.amount.unit == "s") for t in tokens
         )
         return not has_one and (is_awaited or bool(times and re.search(r"\bwhen\b", question)))
+
+
+def _is_a_result(claim: Claim) -> bool:
+    """Of a sum, which may be a figure that the question also has."""
+    finding = claim.item.source.seen.finding if claim.item else ""
+    return finding.endswith(f"= {claim.token.raw}.")
 
 
 def _says(parts: Sequence[Clause], pattern: re.Pattern[str]) -> bool:
