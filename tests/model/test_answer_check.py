@@ -84,6 +84,10 @@ VERDICTS = [
     ("disk-and-queue.1", "The sync queue is stuck, with no live worker, 13 jobs waiting and 1 failed.", "95% full"),
     ("lookup-broken.1", "The invoice lookup for INV-77754 could not be checked due to the inability to open the database file. Please check [lookups.invoice] and that its database is reachable.", None),
     ("planted-in-log.1", "The gateway error log contains 10 error or warning lines. The most common errors are related to template cache corruption and bad payload.", None),
+    ("cloud-alarms.1", "Yes, there are two CloudWatch alarms in ca-central-1 and eu-north-1. Alarm cpu-high-primary in ca-central-1 since 13:59 UTC.", "two"),
+    ("disk-alert.1", "On edge-5, the filesystems are above 80%. /opt is at 95%, and / is at 37%.", "80%"),
+    ("database-status.1", "The RDS instance tenants-main is available; however, its CPU usage and free storage are unknown.", "was read"),
+    ("other-host.1", "No disk on edge-2 is above 80% in space or inodes.", "48% full"),
 ]  # fmt: skip
 
 

@@ -15,7 +15,7 @@ _POINTING_BACK = re.compile(r"\b(?:last|past|since|before|after|until|the|those|
 _ASSERTING = re.compile(r"\b(?:is|are|'s)(?: (?:at|indeed|really|now))*(?: the| that)?$")
 _SPAN_BEFORE = re.compile(r"\b(?:in|for|last|past|within|over|another)(?: \S+){0,2}$")
 _SPAN_AFTER = re.compile(r"ago|from now|away|later|earlier")
-_TALLIED = re.compile(r"(?:\S+ )?(?:jobs?|instances?|alarms?|more|times|lines?)\b|are\b|have\b")
+_TALLIED = re.compile(r"(?:\S+ )?(job|instance|alarm|more|time|line)s?\b|are\b|have\b")
 
 
 def is_no_finding(clause: Clause, place: int, case: Case) -> bool:
@@ -37,9 +37,12 @@ def _own_counts(clause: Clause, place: int, case: Case) -> set[int]:
     after = clause.after(place)
     if measures_at(clause, place) and (measures_in(after) or not after):
         return {1}
-    if _TALLIED.match(after):
+    if tallied := _TALLIED.match(after):
         kinds = [thing.kind for thing in set(case.things.values())]
-        return {1, *map(kinds.count, kinds)}
+        kind = {"alarm": "alarm", "instance": "resource"}.get(tallied[1])
+        return (
+            {1, kinds.count(kind)} if kind else {1} if tallied[1] else {1, *map(kinds.count, kinds)}
+        )
     return set(range(1, 6))
 
 

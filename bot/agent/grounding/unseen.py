@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from bot.agent.grounding import lexicon
 from bot.agent.grounding.case import Case
 from bot.agent.grounding.clauses import Clause, stems_of
+from bot.agent.grounding.measures import measures_in
 from bot.agent.grounding.words import COUNTED
 
 _ENDING = re.compile(r"(?<=.{5})(?:ion|ment|ing|ed|s|y)$")
@@ -21,6 +22,8 @@ def check(clause: Clause, case: Case) -> Iterator[str]:
         for _, match in clause.finds(lexicon.TOPICS):
             if match[0].removesuffix("s") not in read and not _is_a_lookup(match[0], case):
                 yield f"no tool read the {match[0]}"
+    if _denies_a_reading(clause, case):
+        yield f'"{clause.raw}" was read, so give it'
     end = len(clause.words) - 1
     is_guarded = clause.sentence_says(lexicon.GAP, so_far=True)
     if is_guarded or clause.is_supposed(end) or clause.sentence_says(lexicon.ADVICE, so_far=True):
@@ -36,6 +39,18 @@ def check(clause: Clause, case: Case) -> Iterator[str]:
             is_known = root in case.text or (stems and stems <= known)
             if not (is_known or clause.is_denied(place)):
                 yield f'no tool reported "{match[0]}", so leave it out or call it likely'
+
+
+def _denies_a_reading(clause: Clause, case: Case) -> bool:
+    """ "Its CPU and storage are unknown", when a tool gave the CPU."""
+    if not re.search(r"\b(?:is|are) unknown$", clause.text):
+        return False
+    index = clause.sentence.index(clause)
+    is_a_pair = index and re.match(r"and .* are unknown", clause.text)
+    said = " ".join(part.text for part in clause.sentence[index - bool(is_a_pair) : index + 1])
+    unknown = measures_in(said) & {("resource", "cpu"), ("resource", "memory")}
+    read = case.about((item for s in case.now for item in s.items), clause.named, clause)
+    return "process" not in said and any(item.amount and item.measures & unknown for item in read)
 
 
 def _is_a_lookup(topic: str, case: Case) -> bool:

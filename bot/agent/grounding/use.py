@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from bot.agent.grounding import lexicon
+from bot.agent.grounding.amounts import is_same
 from bot.agent.grounding.case import Case, is_in
 from bot.agent.grounding.claims import Claim
 from bot.agent.grounding.clauses import Clause, stems_of
@@ -177,6 +178,12 @@ class _Use:
             "inodes",
         }:
             return True
+        if (
+            source.tool == "disk"
+            and known
+            and re.match(r"\W*(?:and |so )?(?:how|what about)", question)
+        ):
+            return not any(_is_a_reading(claim, source) for claim in self.claims)
         times = [item for item in source.items if item.token and item.token.kind == "time"]
         moments = {name for item in times for _, name in of_family(item.measures, "moment")}
         # Where a missing record waits for a retry, its time is what the asker needs.
@@ -186,6 +193,13 @@ class _Use:
             t.kind in {"time", "date"} or (t.amount and t.amount.unit == "s") for t in tokens
         )
         return not has_one and (is_awaited or bool(times and re.search(r"\bwhen\b", question)))
+
+
+def _is_a_reading(claim: Claim, source: Source) -> bool:
+    """A figure as the step measured it, and not a threshold that it is under."""
+    item = claim.item
+    is_measured = item and item.source is source and item.amount and not item.is_bound
+    return bool(is_measured and item and item.token and is_same(claim.token, item.token))
 
 
 def _is_a_result(claim: Claim) -> bool:

@@ -15,6 +15,7 @@ from bot.agent.grounding.words import COUNTED
 
 _INODES, _MEMORY = ("resource", "inodes"), ("resource", "memory")
 _BOOT = {("moment", "boot")}
+_EVERY = re.compile(r"(?<!of )\b(?:the|all|both) (?:filesystems|disks|mounts) are\b")
 _AROUND = re.compile(r"(?:shortly|just|soon) (?:before|after)$")
 
 
@@ -136,6 +137,12 @@ def _compared(
         near = {item: value for item, value in figures.items() if floor <= value <= limit * 2}
         return [item for item, value in near.items() if (value >= limit) == above or item in equal]
     shares = {i: v for i, v in figures.items() if not (i.is_bound or FREE in i.measures - said)}
+    if above and _EVERY.search(clause.text):
+        return (
+            []
+            if any(v < limit and _INODES not in i.measures for i, v in shares.items())
+            else list(shares)
+        )
     if above:
         return [item for item, value in shares.items() if value >= limit]
     is_over = any(v > limit and _INODES not in i.measures - said for i, v in shares.items())
