@@ -34,7 +34,7 @@ from tests.support.servers import http_server
 ROOT = Path(__file__).parent.parent
 PEER = "holmesgpt==0.45.0"
 QUESTION = "How full is the disk on this host?"
-RUNS = 5
+RUNS = 3
 # HolmesGPT may run `head` by default, and not `df`.
 PEER_CALL = [("bash", {"command": "head -n 5 df.txt", "suggested_prefixes": ["head"]})]
 SEVEN_TOOLS = """

@@ -88,6 +88,7 @@ VERDICTS = [
     ("disk-alert.1", "On edge-5, the filesystems are above 80%. /opt is at 95%, and / is at 37%.", "80%"),
     ("database-status.1", "The RDS instance tenants-main is available; however, its CPU usage and free storage are unknown.", "was read"),
     ("other-host.1", "No disk on edge-2 is above 80% in space or inodes.", "48% full"),
+    ("other-host.1", "No disk on edge-2 is above 80% in space or inodes, out of 2 filesystems.", "48% full"),
 ]  # fmt: skip
 
 

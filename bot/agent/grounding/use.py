@@ -198,8 +198,14 @@ class _Use:
 def _is_a_reading(claim: Claim, source: Source) -> bool:
     """A figure as the step measured it, and not a threshold that it is under."""
     item = claim.item
-    is_measured = item and item.source is source and item.amount and not item.is_bound
-    return bool(is_measured and item and item.token and is_same(claim.token, item.token))
+    is_measured = item and item.source is source and item.amount and item.amount.unit
+    return bool(
+        is_measured
+        and item
+        and item.token
+        and not item.is_bound
+        and is_same(claim.token, item.token)
+    )
 
 
 def _is_a_result(claim: Claim) -> bool:
