@@ -42,7 +42,9 @@ def check(clause: Clause, case: Case) -> Iterator[str]:
 def changes(clause: Clause, case: Case) -> Iterator[str]:
     claimed = [place for place, _ in clause.finds(lexicon.I_CHANGED)]
     for place, match in clause.finds(lexicon.WAS_CHANGED):
-        was_reported = stem(match["verb"] or match["opening"]) in case.stems
+        # In a tool's own words: a line in a log must not license it.
+        said = " ".join(re.sub(r'"[^"]*"', "", source.seen.finding) for source in case.sources)
+        was_reported = stem(match["verb"] or match["opening"]) in stems_of(said)
         if not (was_reported or clause.is_denied(place)):
             claimed.append(place)
     if any(not (clause.is_supposed(place) or clause.tokens[place].quoted) for place in claimed):
