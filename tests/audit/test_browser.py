@@ -1,6 +1,5 @@
 """The pages in Chromium, with hostile text in every field."""
 
-import shutil
 from urllib.parse import quote
 
 import pytest
@@ -8,6 +7,7 @@ import pytest
 from bot.store.log import Delivery
 from bot.trace import Call, Rejection
 from tests.audit.support import step, trace
+from tests.support.browser import chromium
 from tools.observation import Fact
 
 pytestmark = pytest.mark.servers
@@ -16,25 +16,13 @@ HOSTILE = (
     "</title></pre></svg>\"'><script>alert(1)</script><img src=/leak onerror=alert(2)>"
     "<a href=javascript:alert(3)>{{ 7 * 7 }}</a><style>*{display:none}</style>"
 )
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
 INJECTED = "script, style, iframe, [onerror], [href^=javascript], img:not([src='/icon.svg'])"
 
 
 @pytest.fixture
 async def browser():
-    from playwright.async_api import async_playwright
-
-    program = shutil.which("chromium")
-    assert program, "chromium is not installed; see .ci/packages"
-    async with async_playwright() as driver:
-        launched = await driver.chromium.launch(executable_path=program, args=QUIET)
+    async with chromium() as launched:
         yield launched
-        await launched.close()
 
 
 @pytest.fixture

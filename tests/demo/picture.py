@@ -3,7 +3,8 @@
 import asyncio
 from pathlib import Path
 
-from tests.demo.support import K42, chromium, command
+from tests.demo.support import K42, command
+from tests.support.browser import chromium
 
 PICTURE = Path(__file__).parents[2] / "docs" / "record.png"
 

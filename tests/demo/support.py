@@ -1,11 +1,9 @@
-"""The demo, run as a user runs it, and a browser that reaches only loopback."""
+"""The demo, run as a user runs it."""
 
 import os
-import shutil
 import subprocess
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import contextmanager
 
-from tests.audit.test_browser import QUIET
 from tests.support.command import OPSLENS
 
 K42 = "Why is order K42 not showing?"
@@ -31,15 +29,3 @@ def command(*args, env=None):
             yield process, line.split()[1]
         finally:
             process.terminate()
-
-
-@asynccontextmanager
-async def chromium():
-    from playwright.async_api import async_playwright
-
-    program = shutil.which("chromium")
-    assert program, "chromium is not installed; see .ci/packages"
-    async with async_playwright() as driver:
-        launched = await driver.chromium.launch(executable_path=program, args=QUIET)
-        yield launched
-        await launched.close()

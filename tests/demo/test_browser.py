@@ -17,7 +17,8 @@ from bot.demo.sample import load_sample
 from config.environment import load_environment
 from config.load import load_settings
 from tests.audit.test_browser import HOSTILE
-from tests.demo.support import DISK, K42, chromium, command
+from tests.demo.support import DISK, K42, command
+from tests.support.browser import chromium
 from tests.support.model import ScriptedModel, repeat_findings
 from tests.support.servers import http_server
 

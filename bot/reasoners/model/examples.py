@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.reasoners.model.wire import FINAL, compact
+from bot.reasoners.model.wire import FINAL, action, compact
 from bot.trace import Call
 from tools.base import Example, Spec
 
@@ -30,7 +30,7 @@ def examples(tools: Sequence[Spec]) -> list[tuple[str, Call]]:
 
 
 def lead(call: Call) -> str:
-    return f"Lead: {compact({'tool': call.tool, **call.args})}"
+    return f"Lead: {compact(action(call))}"
 
 
 def _call(tool: str, example: Example) -> Call:

@@ -5,7 +5,7 @@ from datetime import tzinfo
 from functools import cache
 
 from bot.reasoners.base import Outlook
-from bot.reasoners.model.wire import FINAL, Json, Transcript, compact
+from bot.reasoners.model.wire import FINAL, Json, Transcript, action, compact
 from bot.trace import Trace
 from tools.base import Args, Spec
 from tools.phrases import clip, count
@@ -92,7 +92,7 @@ def recap(transcript: Transcript, known: Sequence[str]) -> str:
     if transcript.style != "recap":
         return ""
     outlook = transcript.outlook
-    missing = [compact({"tool": call.tool, **call.args}) for call in outlook.missing[:3]]
+    missing = [compact(action(call)) for call in outlook.missing[:3]]
     left = f"{count(outlook.calls_left, 'call')} and {outlook.seconds_left:.0f} s left"
     lines = [f"Recap: {left}."]
     lines += [f"Missing: {' '.join(missing)}"] if missing else []

@@ -71,5 +71,10 @@ def message(role: str, text: str) -> Json:
     return {"role": role, "content": text}
 
 
+def action(call: Call) -> Json:
+    """A call as a model without native tool calls writes it."""
+    return {"tool": call.tool, **call.args}
+
+
 def compact(value: object) -> str:
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
