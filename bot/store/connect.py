@@ -13,6 +13,7 @@ from redis.backoff import ConstantBackoff
 from bot.store import embedded
 from bot.store.alerts import Alerts
 from bot.store.budgets import Budgets
+from bot.store.cancellation import keep_cancels
 from bot.store.inbox import Inbox
 from bot.store.log import AuditLog
 from bot.store.presence import Presence
@@ -69,6 +70,7 @@ async def open_store(
     env: Environment, tell: Callable[[str], None], settings: Settings | None = None
 ) -> AsyncIterator[Store]:
     """Raises Unavailable, also for a Redis error that leaves the block."""
+    keep_cancels()
     async with AsyncExitStack() as stack:
         url = env.redis_url or await stack.enter_async_context(embedded.server(env, tell))
         try:
