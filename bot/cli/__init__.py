@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from bot.cli import ask, audit, demo, doctor, evaluate, init, probe, serve
+from bot.cli import ask, audit, demo, doctor, evaluate, init, probe, sandbox, serve
 from bot.cli.common import ConfigOption, choose_config, is_styled
 
 app = typer.Typer(
@@ -17,6 +17,7 @@ app.command()(ask.ask)
 app.command()(demo.demo)
 app.command()(init.init)
 app.command()(doctor.doctor)
+app.command()(sandbox.sandbox)
 app.command()(serve.serve)
 app.command()(serve.worker)
 app.command("eval")(evaluate.evaluate)

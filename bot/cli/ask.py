@@ -1,18 +1,11 @@
 """`opslens ask`."""
 
 import sys
-from enum import StrEnum
 from typing import Annotated
 
 import typer
 
 from bot.cli import common
-from config.errors import SetupError
-
-
-class ReasonerChoice(StrEnum):
-    rules = "rules"
-    model = "model"
 
 
 def ask(
@@ -22,19 +15,13 @@ def ask(
     thread: Annotated[
         str | None, typer.Option(help="Questions with the same NAME remember each other.")
     ] = None,
-    reasoner: Annotated[
-        ReasonerChoice | None, typer.Option(help="Default: model if one is set up, else rules.")
-    ] = None,
+    reasoner: common.ReasonerOption = None,
     config: common.ConfigOption = None,
 ) -> None:
     """Answer a question. In a terminal, with no question, open a conversation."""
     with common.exits():
         settings, env = common.load(context, config)
-        if reasoner == "model" and not env.has_model:
-            raise SetupError(
-                "No model is set up. Set OPENAI_API_KEY or OPENAI_BASE_URL, or use the rules."
-            )
-    opening = common.open_agent(settings, env, model=env.has_model and reasoner != "rules")
+        opening = common.open_agent(settings, env, model=common.uses_model(reasoner, env))
     is_live = sys.stdout.isatty() and not as_json
 
     async def main() -> None:

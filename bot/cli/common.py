@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import AsyncIterator, Coroutine, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -23,6 +24,19 @@ if TYPE_CHECKING:
     from bot.agent.redaction import Redactor
     from bot.render.spans import Span
 
+
+class Reasoner(StrEnum):
+    rules = "rules"
+    model = "model"
+
+
+ReasonerOption = Annotated[
+    Reasoner | None, typer.Option(help="Default: model if one is set up, else rules.")
+]
+PortOption = Annotated[
+    int | None,
+    typer.Option(min=0, max=65535, help="Default: 8320, or if that is taken, any free one."),
+]
 ConfigOption = Annotated[
     Path | None,
     typer.Option("--config", help="The settings file. Default: OPSLENS_CONFIG, or opslens.toml."),
@@ -40,6 +54,14 @@ def choose_config(context: typer.Context, config: Path | None) -> Path | None:
 def load(context: typer.Context, config: Path | None) -> tuple[Settings, Environment]:
     env = load_environment()
     return load_settings(choose_config(context, config) or env.config), env
+
+
+def uses_model(reasoner: Reasoner | None, env: Environment) -> bool:
+    if reasoner == "model" and not env.has_model:
+        raise SetupError(
+            "No model is set up. Set OPENAI_API_KEY or OPENAI_BASE_URL, or use the rules."
+        )
+    return env.has_model and reasoner != "rules"
 
 
 def run(command: Coroutine[Any, Any, None]) -> None:

@@ -6,24 +6,16 @@ import logging
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Annotated
 
 import typer
 
 from bot.cli import common
-from bot.cli.ask import ReasonerChoice
-from config.errors import SetupError
 
 
 def demo(
     context: typer.Context,
-    port: Annotated[
-        int | None,
-        typer.Option(min=0, max=65535, help="Default: 8320, or if that is taken, any free one."),
-    ] = None,
-    reasoner: Annotated[
-        ReasonerChoice | None, typer.Option(help="Default: model if one is set up, else rules.")
-    ] = None,
+    port: common.PortOption = None,
+    reasoner: common.ReasonerOption = None,
     config: common.ConfigOption = None,
 ) -> None:
     """Try OpsLens on a sample estate, in a local chat page."""
@@ -33,11 +25,7 @@ def demo(
 
         require_extra()
         theirs, env = common.load(context, config)
-        if reasoner == "model" and not env.has_model:
-            raise SetupError(
-                "No model is set up. Set OPENAI_API_KEY or OPENAI_BASE_URL, or use the rules."
-            )
-        if reasoner == "rules":
+        if not common.uses_model(reasoner, env):
             env = replace(env, openai_api_key=None, openai_base_url=None)
         common.tell("Starting a sample shop, a local Slack and the bot.")
         gc.disable()  # collecting takes a fifth of the start

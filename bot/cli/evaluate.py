@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli import common
-from bot.cli.ask import ReasonerChoice
 from config.environment import Environment
 from config.errors import SetupError
 from config.settings import Settings
@@ -26,9 +25,7 @@ INTERRUPTED = 130
 
 def evaluate(
     context: typer.Context,
-    reasoner: Annotated[
-        ReasonerChoice | None, typer.Option(help="Default: model if one is set up, else rules.")
-    ] = None,
+    reasoner: common.ReasonerOption = None,
     tag: Annotated[str | None, typer.Option(help="Only scenarios with this tag, as core.")] = None,
     only: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Only this scenario. May be repeated.")
@@ -62,14 +59,10 @@ def evaluate(
             return _list(chosen, as_json=as_json)
         require_extra()
         theirs, env = common.load(context, config)
-        if reasoner == "model" and not env.has_model:
-            raise SetupError(
-                "No model is set up. Set OPENAI_API_KEY or OPENAI_BASE_URL, or use the rules."
-            )
         if seconds:
             budget = theirs.budget.model_copy(update={"seconds_per_question": seconds})
             theirs = theirs.model_copy(update={"budget": budget})
-        model = (env.model or theirs.model.name) if env.has_model and reasoner != "rules" else None
+        model = (env.model or theirs.model.name) if common.uses_model(reasoner, env) else None
         _write(out, "w", "")
         results: list[Result] = []
         try:

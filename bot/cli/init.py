@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 NEXT = """
 Try it now:  opslens ask{flag} "Is any disk above 80%?"
+To see its Slack replies with no workspace:  opslens sandbox{flag}
 
 To answer in Slack:
 

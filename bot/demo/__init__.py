@@ -1,1 +1,1 @@
-"""`opslens demo`: the real bot, the sandbox's Slack and a sample estate, behind a chat page."""
+"""The chat page before the sandbox's Slack: with a sample estate (`demo`), or alone (`sandbox`)."""

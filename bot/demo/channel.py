@@ -1,4 +1,4 @@
-"""What the sandbox's Slack holds for the demo's one channel, as it changes."""
+"""What the sandbox's Slack holds for the page's one channel, as it changes."""
 
 import asyncio
 import json
@@ -8,14 +8,14 @@ from functools import partial
 from bot.sandbox.limits import Json
 from bot.sandbox.slack import LocalSlack
 
-CHANNEL = "CDEMO"
+CHANNEL, USER = "CDEMO", "U1"
 WRITES = ("chat.postMessage", "chat.postEphemeral", "chat.update", "chat.delete", "views.open")
 
 
 class Channel:
-    def __init__(self, slack: LocalSlack) -> None:
+    def __init__(self, slack: LocalSlack, channel: str = CHANNEL) -> None:
         self._api = slack.api
-        self._messages = self._api.messages.setdefault(CHANNEL, [])
+        self._messages = self._api.messages.setdefault(channel, [])
         self._ephemerals: list[Json] = []
         self._watchers: set[asyncio.Event] = set()
         for name in WRITES:

@@ -20,7 +20,7 @@ from bot.demo import site
 from bot.demo.channel import CHANNEL, Channel
 from bot.demo.janitor import scratch
 from bot.demo.sample import load_sample
-from bot.demo.visitor import Visitor
+from bot.demo.visitor import SampleVisitor
 from bot.sandbox.estate import open_estate
 from bot.sandbox.slack import LocalSlack
 from bot.sandbox.web_api import APP_TOKEN, BOT_TOKEN
@@ -42,11 +42,18 @@ TRIAGED = tables.Slack(
 
 
 @dataclass(frozen=True)
+class About:
+    machine: str
+    model: str | None
+    audit: str
+
+
+@dataclass(frozen=True)
 class Demo:
     url: str
-    about: site.About
+    about: About
     slack: LocalSlack
-    visitor: Visitor
+    visitor: SampleVisitor
 
 
 @asynccontextmanager
@@ -75,13 +82,16 @@ async def open_demo(
         with _unseen_by_slack_libraries():
             client = await enter(open_client(env))
             await enter(service.running(agent, store, client, "socket", APP_TOKEN))
-        about = site.About(
+        about = About(
             machine=socket.gethostname(),
             model=(env.model or settings.model.name) if env.has_model else None,
             audit=await enter(audit.serve(store, settings, Access(site.LOOPBACK, ""), 0)),
         )
-        visitor = Visitor(slack, sample, estate, store.inbox)
-        url = await enter(site.serve(listener, channel, visitor, sample, about))
+        visitor = SampleVisitor(slack, sample, estate, store.inbox)
+        page = site.render(
+            "demo", questions=sample.questions, audit=about.audit, sample=sample, about=about
+        )
+        url = await enter(site.serve(listener, channel, visitor, page))
         yield Demo(url, about, slack, visitor)
 
 

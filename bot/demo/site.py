@@ -4,7 +4,6 @@ import asyncio
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, asynccontextmanager, suppress
-from dataclasses import dataclass
 from importlib.resources import files
 from typing import TypeVar
 
@@ -16,8 +15,7 @@ from pydantic import ValidationError
 from bot.audit.web.access import Access
 from bot.audit.web.site import HEADERS
 from bot.demo.channel import Channel
-from bot.demo.sample import Sample
-from bot.demo.visitor import Refused, Visitor
+from bot.demo.visitor import Refused, SampleVisitor, Visitor
 from bot.sandbox.estate.world import Part
 from bot.sandbox.workspace import BOT_ID, BOT_USER
 from config.errors import SetupError
@@ -32,13 +30,6 @@ POLICY = (
 KINDS = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 T = TypeVar("T", bound=Part)
-
-
-@dataclass(frozen=True)
-class About:
-    machine: str
-    model: str | None
-    audit: str
 
 
 class Ask(Part):
@@ -67,17 +58,20 @@ def listen(port: int | None) -> socket.socket:
         raise SetupError(f"Cannot listen on {LOOPBACK}:{port}: {why}. Try --port 0.") from None
 
 
-@asynccontextmanager
-async def serve(
-    listener: socket.socket, channel: Channel, visitor: Visitor, sample: Sample, about: About
-) -> AsyncIterator[str]:
-    """Yields the page's address."""
+def render(command: str, **values: object) -> str:
+    """The page of `demo` or of `sandbox`."""
     templates = Environment(
         loader=PackageLoader("bot.demo"), autoescape=True, undefined=StrictUndefined
     )
-    page = templates.get_template("page.html").render(
-        sample=sample, about=about, bot_id=BOT_ID, bot_user=BOT_USER
-    )
+    page = templates.get_template(f"{command}.html")
+    return page.render(values, command=command, bot_id=BOT_ID, bot_user=BOT_USER)
+
+
+@asynccontextmanager
+async def serve(
+    listener: socket.socket, channel: Channel, visitor: Visitor, page: str
+) -> AsyncIterator[str]:
+    """Yields the page's address."""
     app = web.Application(middlewares=[_guard])
     app.on_response_prepare.append(_harden)
     app.router.add_get("/", _fixed(page, "text/html"))
@@ -86,12 +80,11 @@ async def serve(
         if kind := KINDS.get(file.name.rpartition(".")[2]):
             app.router.add_get(f"/{file.name}", _fixed(file.read_text(encoding="utf-8"), kind))
     app.router.add_get("/feed", _feed(channel))
-    for path, handler in {
-        "/ask": _action(channel, Ask, lambda it: visitor.ask(it.text, it.thread)),
-        "/press": _action(channel, Press, lambda it: visitor.press(it.ts, it.label)),
-        "/alert": _action(channel, Fire, lambda it: visitor.alert(it.alert, firing=it.firing)),
-    }.items():
-        app.router.add_post(path, handler)
+    post = app.router.add_post
+    post("/ask", _action(channel, Ask, lambda it: visitor.ask(it.text, it.thread)))
+    post("/press", _action(channel, Press, lambda it: visitor.press(it.ts, it.label)))
+    if isinstance(visitor, SampleVisitor):
+        post("/alert", _action(channel, Fire, lambda it: visitor.alert(it.alert, firing=it.firing)))
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
     await runner.setup()
     try:
@@ -107,7 +100,7 @@ async def _guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     Access(LOOPBACK, "").check(request)
     origin = request.headers.get("Origin")
     if origin is not None and origin != f"http://{request.host}":
-        raise web.HTTPForbidden(text="The demo answers only its own page.")
+        raise web.HTTPForbidden(text="This answers only its own page.")
     return await handler(request)
 
 

@@ -12,10 +12,10 @@ DATABASE = "What is the current status of the database server in the us-west-2 r
 
 
 @contextmanager
-def command(*args, env=None):
+def command(*args, name="demo", env=None):
     """Yields the process, which leads a group of its own, and the page's address."""
     with subprocess.Popen(
-        [OPSLENS, "demo", "--port", "0", *args],
+        [OPSLENS, name, "--port", "0", *args],
         env={**os.environ, **(env or {})},
         stderr=subprocess.PIPE,
         text=True,

@@ -3,7 +3,8 @@
 import { content, make } from "./blocks.js";
 import { isRecord, messageOf, show, threadOf } from "./threads.js";
 
-const STOPPED = "The demo is not running. Start it again with: opslens demo";
+const { command } = document.body.dataset;
+const STOPPED = `The ${command} is not running. Start it again with: opslens ${command}`;
 const [scroller, problem, modal, menu, spoken] = ["scroller", "problem", "modal", "menu", "spoken"].map((id) => document.getElementById(id));
 
 const followUps = new Map(); // for a thread, the suggestions not yet taken

@@ -13,8 +13,9 @@ export const isRecord = (message) =>
 export function show(message) {
   const drawn = draw(message);
   const earlier = messageOf(message.ts);
+  const thread = threadOf(message.thread_ts); // none if it was asked before a restart
   if (earlier) earlier.replaceWith(drawn);
-  else if (message.thread_ts) threadOf(message.thread_ts).querySelector(".replies").append(drawn);
+  else if (thread) thread.querySelector(".replies").append(drawn);
   else threads.append(card(message, drawn));
   return drawn;
 }
@@ -37,7 +38,7 @@ function draw(message) {
   if (kind !== "person") header.append(make("span", { className: "app" }, "App"));
   header.append(make("time", {}, clock(Number(message.ts))));
   if (message.is_ephemeral) header.append(make("span", {}, "Only visible to you"));
-  if (isRecord(message)) {
+  if (audit && isRecord(message)) {
     const href = `${audit}trace/${encodeURIComponent(message.metadata.event_payload.trace_id)}`;
     header.append(make("a", { href, target: "_blank", rel: "noopener" }, "Open in the audit log"));
   }

@@ -4,19 +4,17 @@ async with open_estate(World.model_validate(data), env, tell) as estate:
     tools = build_tools(estate.settings)
 """
 
-import asyncio
 import fcntl
-import signal
 import tempfile
-import threading
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from bot.sandbox.estate.world import World as World
+from bot.sandbox.signals import stoppable
 from bot.store import embedded, keeper
 from config.environment import Environment
 from config.errors import SetupError
@@ -46,7 +44,7 @@ async def open_estate(
     """
     require_extra()
     async with AsyncExitStack() as stack:
-        stack.enter_context(_cancelled_by(signal.SIGTERM, signal.SIGHUP))
+        stack.enter_context(stoppable())
         if folder is None:
             temporary = tempfile.TemporaryDirectory(prefix="opslens-estate-")
             folder = Path(stack.enter_context(temporary))
@@ -63,20 +61,3 @@ def _wait_for_keeper(data: Path) -> None:
     if data.exists():
         with (data / keeper.KEEPER).open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-
-
-@contextmanager
-def _cancelled_by(*signals: signal.Signals) -> Iterator[None]:
-    loop, task = asyncio.get_running_loop(), asyncio.current_task()
-    assert task
-    # Under nohup, SIGHUP is ignored, and must stay so.
-    ours = [each for each in signals if signal.getsignal(each) == signal.SIG_DFL]
-    if threading.current_thread() is not threading.main_thread():
-        ours = []
-    for each in ours:
-        loop.add_signal_handler(each, task.cancel)
-    try:
-        yield
-    finally:
-        for each in ours:
-            loop.remove_signal_handler(each)
