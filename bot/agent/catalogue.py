@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from tools.base import Context, Tool
@@ -16,30 +17,45 @@ WAIT_SECONDS = 1.0
 logger = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Listing:
+    started: float
+    task: asyncio.Task[Sequence[Name] | None]
+    before: Sequence[Name]
+    """They stand until the task has better."""
+
+    @property
+    def names(self) -> Sequence[Name]:
+        found = self.task.result() if self.task.done() else None
+        return self.before if found is None else found
+
+
 class Catalogue:
     def __init__(self) -> None:
-        self._cached: dict[str, tuple[float, asyncio.Task[Sequence[Name]]]] = {}
+        self._listings: dict[str, Listing] = {}
 
     async def names(self, permitted: Iterable[Tool], seconds: float) -> list[Name]:
         """What can be had within `seconds`. The rules manage without the rest."""
-        tasks = [self._task(tool) for tool in permitted if tool.discover]
-        if not all(task.done() for task in tasks):
-            await asyncio.wait(tasks, timeout=min(seconds, WAIT_SECONDS))
-        return [name for task in tasks if task.done() for name in task.result()]
+        listings = [self._listing(tool) for tool in permitted if tool.discover]
+        if running := [each for each in listings if not each.task.done()]:
+            # From its start, so that one which hangs does not hold up every later question.
+            left = max(each.started for each in running) + WAIT_SECONDS - time.monotonic()
+            await asyncio.wait([each.task for each in running], timeout=min(seconds, left))
+        return [name for each in listings for name in each.names]
 
-    def _task(self, tool: Tool) -> asyncio.Task[Sequence[Name]]:
-        since, task = self._cached.get(tool.spec.name, (0, None))
-        if task is None or (task.done() and time.monotonic() - since > FRESH_SECONDS):
+    def _listing(self, tool: Tool) -> Listing:
+        last, now = self._listings.get(tool.spec.name), time.monotonic()
+        if last is None or (last.task.done() and now - last.started > FRESH_SECONDS):
             task = asyncio.create_task(_discover(tool))
-            self._cached[tool.spec.name] = time.monotonic(), task
-        return task
+            last = self._listings[tool.spec.name] = Listing(now, task, last.names if last else ())
+        return last
 
 
-async def _discover(tool: Tool) -> Sequence[Name]:
+async def _discover(tool: Tool) -> Sequence[Name] | None:
     assert tool.discover
     context = Context(time.monotonic() + WAIT_SECONDS)
     try:
         return await asyncio.wrap_future(in_background(partial(tool.discover, context)))
     except Exception:
         logger.debug("Could not list the names of %s", tool.spec.name, exc_info=True)
-        return ()
+        return None
