@@ -14,6 +14,7 @@ from bot.question import now as now
 from tools.observation import Lead, Observation, Value
 
 Outcome = Literal["answered", "partial", "no_tool", "refused"]
+Declined = Literal["no_tool", "refused"]
 ReasonerName = Literal["rules", "model"]
 
 QUESTION_LIMIT = 8_000
@@ -56,7 +57,7 @@ class Answer(Value):
 
     text: str
     evidence: tuple[str, ...] = ()
-    declined: Literal["no_tool", "refused"] | None = None
+    declined: Declined | None = None
     gaps: tuple[str, ...] = ()
 
 

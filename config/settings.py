@@ -4,12 +4,7 @@ import re
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    field_validator,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from config.audit import Audit
 from config.hosts import Disk, Host, Prometheus, Service
@@ -23,8 +18,13 @@ Style = Literal["act", "reason", "recap"]
 REGION = r"[a-z]{2}(?:-gov|-iso[a-z]?)?-(?:north|south|east|west|central){1,2}-\d"
 
 
+def is_region(name: str) -> bool:
+    """Wider than REGION, which has to pick one out of a sentence."""
+    return bool(re.fullmatch(r"[a-z]{2,4}(-[a-z]+)+-\d+", name))
+
+
 def _region(name: str) -> str:
-    if not re.fullmatch(r"[a-z]{2,4}(-[a-z]+)+-\d+", name):
+    if not is_region(name):
         raise ValueError(f"{name!r} is not an AWS region name such as us-west-2")
     return name
 

@@ -1,11 +1,11 @@
 """Trying AWS: in each region, the first page of every listing."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from itertools import islice
 
-from bot.setup.result import Result, failed, ok, warning
+from bot.setup.result import Attempt, Result, failed, ok, warning
 from config.settings import Settings
 from tools.base import Context
 from tools.cloud.base import Kind
@@ -17,7 +17,7 @@ from tools.phrases import count
 _POLICY = "`opslens doctor --permissions` prints the IAM policy to attach."
 
 
-def attempts(settings: Settings) -> Iterator[tuple[str, Callable[[Context], Result]]]:
+def attempts(settings: Settings) -> Iterator[tuple[str, Attempt]]:
     if settings.cloud:
         aws = Aws(settings.budget.seconds_per_call)
         for region in dict.fromkeys(settings.cloud.regions) or [""]:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
-from bot.setup.result import Result, failed, ok, seen_to_fail, warning
+from bot.setup.result import Attempt, Result, failed, ok, seen_to_fail, warning
 from config.hosts import Service
 from config.settings import Settings
 from tools.base import Context
@@ -19,7 +19,6 @@ from tools.hosts.local import LocalHost, network
 from tools.observation import CheckFailed, Observation
 from tools.phrases import count, series
 
-Attempt = Callable[[Context], Result]
 Reading = Callable[[str, Service, Context, Host], str]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from config.errors import SetupError, Unavailable
+from tools.base import Context
 from tools.observation import CheckFailed, Observation, Value
 from tools.phrases import cause
 
@@ -18,6 +19,10 @@ class Result(Value):
     status: State
     detail: str
     remedy: str = ""
+
+
+Attempt = Callable[[Context], Result]
+"""Blocking, as a tool is."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +72,8 @@ async def try_all(trials: Sequence[Trial]) -> list[Result]:
 
 async def _try(trial: Trial) -> list[Result]:
     try:
-        results = await asyncio.wait_for(trial.run(), trial.seconds)
+        async with asyncio.timeout(trial.seconds):
+            results = await trial.run()
     except TimeoutError:
         results = [failed(f"No answer within {trial.seconds:.3g} s.")]
     except (SetupError, Unavailable, CheckFailed) as error:

@@ -2,13 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 from bot.setup import aws, hosts
-from bot.setup.result import Result, Trial, failed, ok, seen_to_fail, warning
+from bot.setup.result import Attempt, Result, Trial, failed, ok, seen_to_fail, warning
 from config.lookups import Lookup
 from config.queues import Queue
 from config.settings import Settings
@@ -18,8 +18,6 @@ from tools.docs.library import SUFFIXES, Library
 from tools.phrases import count, series
 from tools.queue.checks import check_queue
 from tools.threads import in_background
-
-Attempt = Callable[[Context], Result]
 
 NO_SUCH_ID = "0"
 GRACE = 2  # a tool's own account of a timeout says more than ours

@@ -16,6 +16,7 @@ import psutil
 
 from bot.store import keeper
 from config.hosts import Service
+from config.settings import is_region
 from tools.base import Context
 from tools.docs.library import Library
 from tools.hosts.local import CONTAINER_MARKS, mounts, processes, systemd
@@ -148,9 +149,7 @@ def _regions() -> list[str]:
         file = configparser.RawConfigParser()
         file.read(Path(os.environ.get("AWS_CONFIG_FILE", "~/.aws/config")).expanduser())
         named += [file.get(s, "region", fallback="") for s in (f"profile {profile}", profile)]
-    return [
-        name for name in dict.fromkeys(named) if re.fullmatch(r"[a-z]{2,4}(-[a-z]+)+-\d+", name)
-    ]
+    return list(filter(is_region, dict.fromkeys(named)))
 
 
 def _tables(folder: Path) -> Iterator[Table]:

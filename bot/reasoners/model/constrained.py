@@ -1,7 +1,7 @@
 """The `json` protocol: the server holds each reply to a schema."""
 
 from bot.reasoners.model import chat, prompt, written
-from bot.reasoners.model.wire import FINAL, Json, Transcript, Wire, compact
+from bot.reasoners.model.wire import FINAL, Json, Transcript, Wire, action, compact
 from bot.trace import Call
 from config.settings import Style
 from tools.base import Spec
@@ -17,7 +17,7 @@ def _request(transcript: Transcript) -> Json:
     # An answer has no reason before it, or a small model would copy that one into its calls.
     replies = [] if transcript.outlook.go_on else [_object({"action": {"anyOf": endings}})]
     if transcript.tools and not transcript.outlook.conclude:
-        calls = {"anyOf": [_action(spec) for spec in transcript.tools]}
+        calls = {"anyOf": [_call_of(spec) for spec in transcript.tools]}
         decision = {"type": "string", "maxLength": 120}
         replies.insert(0, _object(_in_order(decision, calls, transcript.style)))
     return {
@@ -29,7 +29,7 @@ def _request(transcript: Transcript) -> Json:
     }
 
 
-def _action(spec: Spec) -> Json:
+def _call_of(spec: Spec) -> Json:
     properties, required = prompt.arguments(spec.args)
     bare = {
         name: {"enum": field["enum"]} if "enum" in field else {"type": field["type"]}
@@ -48,17 +48,16 @@ def _object(properties: Json, required: list[str] | None = None) -> Json:
 
 
 def _write(call: Call, style: Style) -> str:
-    action = {"tool": call.tool, **call.args}
-    return compact(
-        {"action": action} if call.tool == FINAL else _in_order(call.decision, action, style)
-    )
+    if call.tool == FINAL:
+        return compact({"action": action(call)})
+    return compact(_in_order(call.decision, action(call), style))
 
 
-def _in_order(decision: object, action: Json, style: Style) -> Json:
+def _in_order(decision: object, call: Json, style: Style) -> Json:
     """A model writes the fields in the schema's order, so a reason that is first can steer it."""
     if style == "act":
-        return {"action": action, "decision": decision}
-    return {"decision": decision, "action": action}
+        return {"action": call, "decision": decision}
+    return {"decision": decision, "action": call}
 
 
 WIRE = Wire(chat.PATH, _request, chat.reply)

@@ -7,10 +7,12 @@ from bot.reasoners.base import Brief, ModelFailed, Outlook, Proposal
 from bot.reasoners.model import prompt, repair
 from bot.reasoners.model.server import Server
 from bot.reasoners.model.wire import FINAL, Exchange, Reply, Transcript
-from bot.trace import Answer, Step, Trace
+from bot.trace import Answer, Declined, Step, Trace
 from config.settings import Style
 
 ROOM = 12_000  # with the rest of a request, this fits a context of 8,000 tokens
+
+_DECLINED: dict[str, Declined] = {"no_tool": "no_tool", "refused": "refused"}
 
 
 class Conversation:
@@ -76,9 +78,5 @@ def _answer(reply: Reply) -> Answer:
     return Answer(
         text=repair.without_reasoning(text) if isinstance(text, str) else "",
         evidence=tuple(f"c{number}" for number in numbers),
-        declined="no_tool"
-        if declined == "no_tool"
-        else "refused"
-        if declined == "refused"
-        else None,
+        declined=_DECLINED.get(str(declined)),
     )

@@ -75,9 +75,8 @@ def window(history: Sequence[Trace], zone: tzinfo) -> list[tuple[str, str]]:
     """The thread's latest questions and answers, each with what was read for it and when."""
     turns: list[tuple[str, str]] = []
     for trace in reversed(history[-TURNS_REMEMBERED:]):
-        when = (trace.steps[0].observed_at if trace.steps else trace.question.asked_at).astimezone(
-            zone
-        )
+        moment = trace.steps[0].observed_at if trace.steps else trace.question.asked_at
+        when = moment.astimezone(zone)
         calls = clip("; ".join(str(step.call) for step in trace.steps), 400)
         read = f"\n(Read at {when:%H:%M %Z on %Y-%m-%d} with: {calls})" if calls else ""
         turn = clip(trace.question.text, 600), clip(trace.answer, 1000) + read

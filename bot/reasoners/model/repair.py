@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 
 from bot.reasoners.model import prompt
 from bot.reasoners.model.wire import FINAL, Json
@@ -23,6 +24,7 @@ _LABEL = re.compile(
     r"^[ \t*#>-]*(thought|action input|action|observation|final answer)(?: \d+)?\**[ \t]*:\**",
     re.IGNORECASE | re.MULTILINE,
 )
+_NEXT_TURN = re.compile(r"\n(?:Question|Thought|Observation):")
 _ACTION = re.compile(r"[\s`\[]*([\w.-]+)[`\]]*[ \t]*(?:([({].*)|$)", re.DOTALL | re.MULTILINE)
 _NAMED_BEFORE = re.compile(r"(?:<function=|\[TOOL_CALLS\])([\w.-]+)(?:>|\[ARGS\])?\s*$")
 
@@ -65,28 +67,21 @@ def _labelled(text: str, tools: Sequence[Spec]) -> list[Call]:
     thought = ""
     for index, (label, body) in enumerate(parts):
         if label == "final answer":
-            answer = re.split(r"\n(?:Question|Thought|Observation):", text[labels[index].end() :])[
-                0
-            ]
+            answer = _NEXT_TURN.split(text[labels[index].end() :])[0]
             return [Call(tool=FINAL, args={"answer": answer.strip()})]
         if label == "thought":
             thought = body.strip()
         elif label == "action":
             if found := _in_json(body, tools):
                 return [found[0].model_copy(update={"decision": found[0].decision or thought})]
-            given = next(
-                (b for name, b in parts[index + 1 : index + 2] if name == "action input"), None
-            )
-            if given is not None:
+            following, given = parts[index + 1] if index + 1 < len(parts) else ("", "")
+            if following == "action input":
                 return [call(body.strip(" \n`[]"), _leading(given), tools, thought)]
             named = _ACTION.match(body)
             if named and _is_ours(named[1], tools):
                 return [call(named[1], _leading(named[2] or ""), tools, thought)]
-    if (
-        parts
-        and parts[0][0] in {"thought", "observation"}
-        and not text[: labels[0].start()].strip()
-    ):
+    opens_with = parts[0][0] if labels and not text[: labels[0].start()].strip() else ""
+    if opens_with in {"thought", "observation"}:
         return [Call(tool=FINAL, args={"answer": ""})]  # thinking aloud is no answer
     return []
 
@@ -142,12 +137,10 @@ def _objects(text: str) -> Iterator[tuple[str, Json]]:
 
 def _leading(text: str) -> object:
     """The arguments that the text starts with."""
-    first = next(_objects(text), None)
-    return (
-        first[1]
-        if first and not re.search(r"\w", first[0].replace("```json", ""))
-        else text.strip().partition("\n")[0]
-    )
+    for before, value in islice(_objects(text), 1):
+        if not re.search(r"\w", before.replace("```json", "")):
+            return value
+    return text.strip().partition("\n")[0]
 
 
 def _decoded(arguments: object) -> Json | None:
@@ -161,7 +154,9 @@ def _decoded(arguments: object) -> Json | None:
                 arguments = _python(text)
                 if arguments is None:
                     return None
-    return dict(arguments) if isinstance(arguments, dict) else {} if arguments is None else None
+    if arguments is None:
+        return {}
+    return dict(arguments) if isinstance(arguments, dict) else None
 
 
 def _python(text: str) -> Json | None:

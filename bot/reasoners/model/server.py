@@ -53,10 +53,9 @@ class Server:
     async def send(self, transcript: Transcript, *, first: bool) -> Reply:
         """The caller sets the deadline. A dialect is remembered once it has worked."""
         dialect, retried = self.dialect, False
+        write = self._first_body if first else self._body
         while True:
-            body = (
-                self._first_body(transcript, dialect) if first else self._body(transcript, dialect)
-            )
+            body = write(transcript, dialect)
             try:
                 return await self._post(body, transcript, dialect)
             except openai.APIStatusError as error:
