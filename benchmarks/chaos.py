@@ -18,6 +18,7 @@ from bot.sandbox.slack import LocalSlack, is_finished
 from bot.store.claim import WAITING, WORK
 from bot.store.connect import open_store
 from config.environment import load_environment
+from tests.support.log import logged
 
 PROCESSES, CHANNELS, USERS = 3, 20, 20
 FAULTS = ("429", "500", "internal_error", "lost")
@@ -101,7 +102,7 @@ class Chaos:
 
     async def verdict(self) -> dict[str, int]:
         async with open_store(load_environment(), print) as store:
-            entries = [entry async for entry in store.log.newest_first()]
+            entries = await logged(store.log)
         asked = {e.trace.id: e.trace.question.slack.ts for e in entries if e.trace.question.slack}
         found = Counter({"lost": 0, "doubled": 0, "out of order": 0})
         for thread in self.threads:

@@ -10,6 +10,7 @@ from bot.store.formats import UnreadableValue, decode
 from bot.trace import Question
 from config.environment import load_environment
 from tests.conftest import ROOT
+from tests.support.log import logged
 
 
 @pytest.fixture
@@ -24,17 +25,14 @@ async def test_a_rerun_is_neither_charged_nor_logged_twice(store):
     assert charges == [1, 1, 0, None]
     for _ in range(2):
         await store.log.append(unasked(question, "no_tool", "a"))
-    assert len([entry async for entry in store.log.newest_first()]) == 1
+    assert len(await logged(store.log)) == 1
     assert len(await store.threads.history("t")) == 1
 
 
-async def test_the_log_keeps_everything_and_a_thread_its_latest(store, monkeypatch):
-    monkeypatch.setattr(log, "PAGE", 4)
+async def test_the_log_keeps_everything_and_a_thread_its_latest(store):
     for number in range(12):
         await store.log.append(unasked(Question(text=str(number), thread="t"), "no_tool", "a"))
-    assert [int(e.trace.question.text) async for e in store.log.newest_first()] == [*range(12)][
-        ::-1
-    ]
+    assert [int(e.trace.question.text) for e in await logged(store.log, size=4)] == [*range(12)]
     assert [int(t.question.text) for t in await store.threads.history("t")] == [*range(2, 12)]
 
 

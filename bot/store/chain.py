@@ -84,6 +84,7 @@ class Chain:
         return f"{max(int((time.time() - self._retention_days * 86400) * 1000), 0)}-0"
 
     async def _try(self, draft: Draft) -> int:
+        """1 if it was added, 0 if it is there already, and -1 if another writer came first."""
         head, length, last, first = await self._stream.script(f"{_STATE} return state")
         previous = await self._previous(head)
         then, count = order(last.decode())
@@ -131,8 +132,6 @@ class Chain:
         expiry = self.expiry()
         if not first or not expiry or order(first.decode()) >= order(expiry):
             return None, []
-        async for page in self._stream.pages(end=f"({expiry}", size=TRIM + 1):
-            old = page.entries
-            break
+        old = (await anext(self._stream.pages(end=f"({expiry}", size=TRIM + 1))).entries
         cut = old[TRIM].position if len(old) > TRIM else expiry
         return cut, [stored.claimed_id() for stored in old[:TRIM]]

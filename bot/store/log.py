@@ -1,7 +1,7 @@
 """The audit log: one append-only stream of finished traces, each sealed to the one before."""
 
 import time
-from collections.abc import AsyncIterator
+from dataclasses import replace
 from functools import cached_property
 
 from redis.asyncio import Redis
@@ -15,8 +15,6 @@ from bot.store.formats import decode, encode
 from bot.store.journal import OPEN, Journal, Journals, Opening, calls_key
 from bot.store.seals import Keys, Stored, is_position, sha256
 from bot.store.snapshot import snapshot
-from bot.store.stream import INDEX as INDEX
-from bot.store.stream import STREAM as STREAM
 from bot.store.stream import Stream
 from bot.store.summaries import summary
 from bot.store.threads import REMEMBERED, thread_key
@@ -24,7 +22,6 @@ from bot.trace import Question, Trace, Usage, Watcher
 from config.environment import Environment
 from config.settings import Settings
 
-PAGE = 200
 SWEEP_SECONDS = 30
 UNFINISHED = "No answer was recorded: the process ended first."
 
@@ -71,14 +68,15 @@ class AuditLog:
         if time.monotonic() >= self._next_sweep:
             self._next_sweep = time.monotonic() + SWEEP_SECONDS
             await self.sweep(anyones=True, but=trace.id)
-        await self.chain.add(
-            Draft(
-                *(trace.id, "entry", encode(entry).encode(), summary(entry), self._snapshot),
-                also=_CLOSE_JOURNAL + ("" if trace.question.refusal else _REMEMBER),
-                keys=[OPEN, calls_key(trace.id), thread_key(trace.question.thread, "history")],
-                args=[trace.id, encode(trace), REMEMBERED, self._settings.state.thread_seconds],
+        draft = _draft(entry, self._snapshot, trace.id)
+        if not trace.question.refusal:
+            draft = replace(
+                draft,
+                also=draft.also + _REMEMBER,
+                keys=[*draft.keys, thread_key(trace.question.thread, "history")],
+                args=[*draft.args, encode(trace), REMEMBERED, self._settings.state.thread_seconds],
             )
-        )
+        await self.chain.add(draft)
 
     async def note(self, note: Note) -> None:
         line = f"\tn={note.id}\t\n"
@@ -102,12 +100,6 @@ class AuditLog:
         return next(
             (s for s in await self.stream.at([position]) if s.claimed_id() == trace_id), None
         )
-
-    async def newest_first(self) -> AsyncIterator[Entry]:
-        async for page in self.stream.pages(newest_first=True, size=PAGE):
-            for stored in page.entries:
-                if entry := entry_in(stored):
-                    yield entry
 
     @cached_property
     def _snapshot(self) -> bytes:
@@ -133,11 +125,18 @@ class AuditLog:
         )
         settings = await self.stream.settings(opening.settings) or self._snapshot
         entry = Entry(trace=trace, settings=sha256(settings), hearsay=calls.hearsay or not ours)
-        await self.chain.add(
-            Draft(
-                *(trace.id, "entry", encode(entry).encode(), summary(entry), settings),
-                also=_CLOSE_JOURNAL,
-                keys=[OPEN, calls_key(asked.id)],
-                args=[asked.id],
-            )
-        )
+        await self.chain.add(_draft(entry, settings, asked.id))
+
+
+def _draft(entry: Entry, settings: bytes, question_id: str) -> Draft:
+    """Adding it closes that question's journal."""
+    return Draft(
+        id=entry.trace.id,
+        kind="entry",
+        body=encode(entry).encode(),
+        summary=summary(entry),
+        settings=settings,
+        also=_CLOSE_JOURNAL,
+        keys=[OPEN, calls_key(question_id)],
+        args=[question_id],
+    )

@@ -9,6 +9,7 @@ from bot.store import journal
 from bot.store.log import UNFINISHED
 from tests.audit.support import KEY, OTHER, audit, fill, opened, step, trace, verified
 from tests.support import command
+from tests.support.log import logged
 
 
 async def attempt(log, question, returned, hanging=()):
@@ -44,7 +45,7 @@ async def test_a_rerun_holds_the_earlier_attempts_calls_and_its_own_once(client,
     rerun.question = question
     await attempt(log, question, rerun.steps)
     await log.append(rerun)
-    [entry] = [entry async for entry in log.newest_first()]
+    [entry] = await logged(log)
     assert [(s.id, s.observation.finding) for s in entry.interrupted] == [
         ("c1", "/data is 90% full."),
         ("c2", "The process ended before a result was kept."),
@@ -63,7 +64,7 @@ async def test_a_question_given_up_for_lost_can_still_be_logged(log, monkeypatch
     await attempt(log, slow.question, [step(id="c2")])
     await fill(1)
     await log.append(slow)
-    finished, _, lost = [entry async for entry in log.newest_first()]
+    lost, _, finished = await logged(log)
     assert finished.trace == slow and [s.id for s in lost.trace.steps] == ["c1", "c2"]
     assert slow.id in lost.trace.notes[0] and not lost.hearsay
 
@@ -74,7 +75,7 @@ async def test_a_planted_journal_is_logged_only_as_hearsay(log, monkeypatch):
         async with opened(key) as forger:
             await attempt(forger, trace().question, [step()])
     await log.append(trace())
-    assert [entry.hearsay async for entry in log.newest_first()] == [False, True, True]
+    assert [entry.hearsay for entry in await logged(log)] == [True, True, False]
 
 
 async def test_a_watcher_outlives_redis(state, log):

@@ -24,6 +24,7 @@ from tests.audit.support import (
 )
 from tests.conftest import ROOT
 from tests.support import command
+from tests.support.log import logged
 
 
 async def seal(key=KEY, late=False):
@@ -135,7 +136,7 @@ async def test_the_first_releases_entry_through_every_command(client, tmp_path):
     await audit("verify", "--file", tmp_path / "log.jsonl")
     async with opened() as log:
         assert await log.stream.is_summarised() and (await verified()).verdict == "verified"
-        assert len([entry async for entry in log.newest_first()]) == 2
+        assert len(await logged(log)) == 2
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from bot.store.seals import sha256
 from bot.store.stream import INDEX, SETTINGS, STREAM
 from tests.audit.support import KEY, OTHER, opened, trace, verified
 from tests.conftest import ROOT
+from tests.support.log import logged
 
 SAMPLE = (ROOT / "tests/samples/log-format-1.jsonl").read_bytes().splitlines()
 
@@ -23,7 +24,7 @@ async def test_the_sample_verifies_opens_and_can_be_added_to(client):
             client.hset(SETTINGS, sha256(line.settings), line.settings)
     async with opened(KEY, old=OTHER) as log:
         assert verify_file(SAMPLE, log.keys).report.verdict == "verified"
-        sealed, unsealed = [entry async for entry in log.newest_first()]
+        unsealed, sealed = await logged(log)
         found = await search.find(log, "https://team.slack.example/archives/C1/p2000002")
         await log.append(trace())
     assert found.entry == sealed and "K42" in unsealed.trace.answer

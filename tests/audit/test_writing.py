@@ -34,6 +34,7 @@ from tests.audit.support import (
     verified,
 )
 from tests.conftest import ROOT
+from tests.support.log import logged
 from tools.observation import Fact
 
 WRITER = """
@@ -141,7 +142,7 @@ async def test_trim_empties_an_idle_log(client, monkeypatch):
     await fill_earlier(monkeypatch, 40, 5)
     async with opened(days=30) as log:
         assert (await upkeep.trim(log), await upkeep.trim(log)) == (5, 0)
-        assert [entry async for entry in log.newest_first()] == []
+        assert await logged(log) == []
     assert (await verified()).verdict == "verified"
 
 

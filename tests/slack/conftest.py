@@ -14,6 +14,7 @@ from bot.store.connect import open_store
 from bot.worker import service
 from config.environment import load_environment
 from config.load import load_settings
+from tests.support.log import logged
 from tests.support.model import repeat_findings
 
 
@@ -72,7 +73,7 @@ class Bot:
 
     async def entries(self):
         await settled(self._slack, self._state)
-        return [entry async for entry in self.store.log.newest_first()][::-1]
+        return await logged(self.store.log)
 
     async def traces(self):
         return [entry.trace for entry in await self.entries()]
