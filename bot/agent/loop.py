@@ -85,7 +85,7 @@ class Agent:
         gate = Gate(self._tools, permitted, self._redactor, zone, memory, shared)
         # On a thread: planning a long question would hold up every other.
         plan = await asyncio.to_thread(_plan, question, brief, earlier)
-        rules = Rules(question.text, brief, plan)
+        rules = Rules(plan)
         # Only the same calls can be compared, so a model has no part in checking again.
         model = self._model(brief) if self._model and not earlier else None
         trace = await investigate(

@@ -70,7 +70,7 @@ class Supervisor:
                 return await self._model.propose()
             except ModelFailed as error:
                 self._use_rules(f"The rules answered, since the model could not: {error}")
-        return await self._rules.propose(self.trace)
+        return self._rules.propose(self.trace)
 
     async def act(self, calls: Sequence[Call]) -> None:
         """Charge every attempt, valid or not, then run the calls side by side."""

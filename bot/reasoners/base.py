@@ -50,7 +50,7 @@ class Outlook:
 
 
 class Reasoner(Protocol):
-    """A model, for the length of one question."""
+    """A model, for the length of one question. The rules, which stand behind it, are `Rules`."""
 
     @property
     def name(self) -> str:
@@ -60,7 +60,8 @@ class Reasoner(Protocol):
     def identity(self) -> str:
         """The same wherever the address, the key and the model are."""
 
-    async def propose(self, trace: Trace, outlook: Outlook) -> Proposal: ...
+    async def propose(self, trace: Trace, outlook: Outlook) -> Proposal:
+        """Raises ModelFailed."""
 
 
 class ModelFailed(Exception):

@@ -1,20 +1,23 @@
 """The reasoner that needs no model: first calls from cue words, then the tools' own leads."""
 
-from bot.reasoners.base import Brief, Proposal
+from bot.reasoners.base import Proposal
 from bot.reasoners.rules.compose import compose, open_leads
-from bot.reasoners.rules.plan import Plan, make_plan
+from bot.reasoners.rules.plan import Plan
 from bot.trace import Answer, Call, Trace
 
 
 class Rules:
-    """Works from the trace, so it can take over one that a model began."""
+    """Works from the trace alone, so it can take over one that a model began.
 
-    def __init__(self, question: str, brief: Brief, plan: Plan | None = None) -> None:
-        self.plan = plan or make_plan(question, brief)
+    It is no `Reasoner`: it waits for nothing, cannot fail, and needs no word from the supervisor.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
         # A call may enter the trace tidied or redacted, and must not be proposed again.
         self._proposed: list[Call] = []
 
-    async def propose(self, trace: Trace) -> Proposal:
+    def propose(self, trace: Trace) -> Proposal:
         calls = self.pending(trace)
         self._proposed += calls
         return Proposal(calls=calls) if calls else Proposal(answer=self.answer(trace))

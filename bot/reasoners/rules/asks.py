@@ -1,10 +1,10 @@
 """An intent with its arguments filled: the step between words and calls."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice, product
 
-from bot.reasoners.rules.reading import Mention, Reading
+from bot.reasoners.rules.reading import Mention, Reading, Tokens, tokens_of
 from bot.trace import Call, Trace
 from tools.base import Spec
 from tools.cues import Intent
@@ -15,16 +15,28 @@ Slots = dict[str, list[Mention]]
 
 
 @dataclass(frozen=True)
+class Signs:
+    """Where an intent's words stand in a clause."""
+
+    cues: Tokens = frozenset()
+    keys: frozenset[Tokens] = frozenset()
+    hints: frozenset[Tokens] = frozenset()
+
+    @property
+    def strong(self) -> Tokens:
+        return self.cues.union(*self.keys)
+
+    @property
+    def tokens(self) -> Tokens:
+        return self.strong.union(*self.hints)
+
+
+@dataclass(frozen=True)
 class Ask:
     spec: Spec
     intent: Intent
     slots: Slots
-    score: float = 0
-    cued: frozenset[int] = frozenset()
-    """The tokens that are its cues, keys and hints."""
-    strong: bool = False
-    """A cue or a key is among them."""
-    has_cue: bool = False
+    signs: Signs = field(default_factory=Signs)
     reading: Reading | None = None
     """The clause that it comes from, unless that is in an earlier question."""
 
@@ -38,8 +50,8 @@ class Ask:
         return [mention for mention in self.mentions if mention.at]
 
     @property
-    def used(self) -> frozenset[int]:
-        return self.cued.union(*(mention.at for mention in self.mentions))
+    def used(self) -> Tokens:
+        return self.signs.tokens | tokens_of(self.mentions)
 
     def with_slots(self, slots: Slots) -> "Ask":
         return replace(self, slots={**self.slots, **slots})

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bot.reasoners.rules import english
 from bot.reasoners.rules.asks import Ask, Slots, distinct
-from bot.reasoners.rules.reading import Mention, Reading
+from bot.reasoners.rules.reading import Mention, Reading, tokens_of
 from tools.cues import Name, Weight
 
 _WHAT_ABOUT = re.compile(
@@ -20,7 +20,7 @@ def repeat(
         return []
     if other := _the_other(reading, previous[0], configured):
         return [other]
-    mentioned = frozenset[int]().union(*(m.at for m in reading.mentions))
+    mentioned = tokens_of(reading.mentions)
     others = [token.word for index, token in enumerate(reading.tokens) if index not in mentioned]
     if not set(others) <= english.COMMON | english.AGAIN | english.CLOSER:
         return _with_unknown_name(reading, previous[0])

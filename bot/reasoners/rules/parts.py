@@ -7,7 +7,6 @@ from bot.reasoners.rules.choice import choose
 from bot.reasoners.rules.reading import Reading
 from bot.reasoners.rules.slots import Setting
 from bot.reasoners.rules.vocabulary import Vocabulary
-from tools.base import Spec
 from tools.phrases import clip
 
 LONGEST = 500
@@ -16,7 +15,7 @@ JOINTS = 12  # tried in one question: each costs two choices
 _JOINT = re.compile(r",? (?:and|plus|also|&|\+) |, ")
 
 
-def read(clauses: Sequence[str], specs: Sequence[Spec], vocabulary: Vocabulary) -> list[Reading]:
+def read(clauses: Sequence[str], vocabulary: Vocabulary) -> list[Reading]:
     """Part a clause at an "and" only if each side asks for something by itself."""
     if len(clauses) > 1:
         whole = Reading(clip(", ".join(clauses), LONGEST), vocabulary)
@@ -25,8 +24,8 @@ def read(clauses: Sequence[str], specs: Sequence[Spec], vocabulary: Vocabulary) 
 
     def stands_alone(reading: Reading, other: Reading) -> bool:
         named = [mention for mention in other.mentions if mention.catalogued]
-        asks = choose(reading, specs, vocabulary, Setting(nearby=named))
-        return any(ask.strong or len(ask.used) > 1 for ask in asks)
+        asks = choose(reading, vocabulary, Setting(nearby=named))
+        return any(ask.signs.strong or len(ask.used) > 1 for ask in asks)
 
     readings, tried = [], 0
     for clause in clauses:

@@ -13,6 +13,7 @@ from bot.reasoners.rules.reading import Mention, Reading
 from bot.reasoners.rules.requests import asks_for_change
 from bot.reasoners.rules.situation import Situation, affected, placed, read_situation
 from bot.reasoners.rules.slots import SEARCH, Setting
+from bot.reasoners.rules.spare import without_spare
 from bot.reasoners.rules.text import clauses
 from bot.reasoners.rules.vocabulary import Vocabulary
 from bot.trace import Call, Trace
@@ -52,8 +53,8 @@ def make_plan(question: str, brief: Brief, context: str = "") -> Plan:
         # In a long paste, the question comes first or last.
         plan.unanswered.append(f"the middle {len(asked) - MAX_CLAUSES} sentences")
         del asked[MAX_CLAUSES // 2 : -MAX_CLAUSES // 2]
-    readings = read(asked, specs, vocabulary)
-    situation = read_situation(context, specs, vocabulary, alert=False)
+    readings = read(asked, vocabulary)
+    situation = read_situation(context, vocabulary, alert=False)
     chosen = _understand(readings, specs, vocabulary, brief.history, situation, plan)
     if not chosen and not plan.changes:
         # A gap stays in `unanswered`: a look at what it names may not be what was asked.
@@ -72,7 +73,7 @@ def make_plan(question: str, brief: Brief, context: str = "") -> Plan:
 def plan_triage(alert: str, brief: Brief) -> Plan:
     """Nobody asked, so nothing in the alert is a request: check what it names, and its runbook."""
     specs = [*brief.tools, *brief.forbidden]
-    situation = read_situation(alert, specs, Vocabulary(specs, brief.discovered), alert=True)
+    situation = read_situation(alert, Vocabulary(specs, brief.discovered), alert=True)
     searchers = [spec for spec in specs if any(intent.last_resort for intent in spec.intents)]
     reading = [ask for ask in situation.asks if ask.spec in searchers]
     checks = [a for a in situation.asks if a not in reading] or _about(situation.named, specs)
@@ -86,7 +87,7 @@ def plan_triage(alert: str, brief: Brief) -> Plan:
 
 
 def _with_calls(plan: Plan, chosen: Sequence[Ask]) -> Plan:
-    for call in (call for ask in chosen if not _is_spare(ask, chosen) for call in ask.calls()):
+    for call in (call for ask in without_spare(chosen) for call in ask.calls()):
         if len(plan.calls) < MAX_CALLS and not any(made.covers(call) for made in plan.calls):
             plan.calls.append(call)
     return plan
@@ -113,7 +114,7 @@ def _understand(
         asks = repeat(reading, previous, vocabulary.configured, alone=len(readings) == 1)
         if asks and history:
             plan.topic = history[-1].topic or history[-1].question.text
-        asks = asks or choose(reading, specs, vocabulary, setting)
+        asks = asks or choose(reading, vocabulary, setting)
         if not earlier and not reading.says(english.EVERY - {"any", "anything"}):
             asks = [placed(ask, situation) for ask in asks]
         if not asks and reading.is_question and reading.unknown(reading.recognised):
@@ -166,32 +167,3 @@ def _nearby(reading: Reading, readings: Sequence[Reading]) -> list[Mention]:
 
 def _mentions(asks: list[Ask]) -> list[Mention]:
     return [mention for ask in asks for mention in ask.mentions]
-
-
-def _is_spare(ask: Ask, asks: Sequence[Ask]) -> bool:
-    """Whether it only sets the scene for another: "web-2 paged me. Is its disk full?"."""
-    return any(_gives_way(ask, other) for other in asks if other is not ask)
-
-
-def _gives_way(ask: Ask, other: Ask) -> bool:
-    if ask.reading is None or other.reading is None:
-        return False
-    values, theirs = ({mention.value for mention in each.mentions} for each in (ask, other))
-    if other.intent is ask.intent and set(ask.slots) < set(other.slots) and values <= theirs:
-        return True
-    apart = other.reading is not ask.reading
-    if apart and ask.reading.is_question:
-        return False
-    subjects = {m.value for m in ask.mentions if m.kind not in SCOPES}
-    elsewhere = apart and subjects and other.spec is not ask.spec and not ask.reading.is_remark
-    own = {(m.kind, m.value) for m in ask.mentions if m.value in (subjects or values)}
-    taken_up = own & {(mention.kind, mention.value) for mention in other.mentions}
-    if other.cued and not (ask.cued or elsewhere) and (taken_up or (apart and values <= theirs)):
-        return True
-    if not (apart and other.strong) or other.reading.is_remark:
-        return False
-    if not ask.reading.is_remark:
-        return not (ask.strong or ask.stated)
-    if ask.strong:  # the tool's general check, beside a sharper one
-        return ask.intent is ask.spec.intents[0] and other.spec is ask.spec and values <= theirs
-    return not any(m.catalogued and m.value in subjects - theirs for m in ask.stated)

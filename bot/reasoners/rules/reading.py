@@ -16,18 +16,25 @@ _THERE_IS = re.compile(
 _GOES_ON = re.compile(r"\W*(?:and|also|what about|how about|same)\b", re.IGNORECASE)
 _ITEM = re.compile(r"[^\s,&#]+")
 
+Tokens = frozenset[int]
+"""Places in a clause."""
+
 
 @dataclass(frozen=True)
 class Mention:
     kind: str
     value: str
     weight: int
-    at: frozenset[int] = frozenset()
+    at: Tokens = frozenset()
     """Its tokens, if it stands in this clause."""
     catalogued: bool = False
     recalled: bool = False
     made: bool = False
     """Put together by a shape's template."""
+
+
+def tokens_of(mentions: Iterable[Mention]) -> Tokens:
+    return Tokens().union(*(mention.at for mention in mentions))
 
 
 class Reading:
@@ -49,7 +56,7 @@ class Reading:
         found += [m for shape in vocabulary.shapes for m in self._shaped(shape)]
         kept = [m for m in found if not any(_hides(other, m) for other in found)]
         self.mentions = sorted(kept, key=lambda m: min(m.at, default=0))
-        self.recognised = {i for m in kept if m.catalogued or m.weight == Weight.SURE for i in m.at}
+        self.recognised = tokens_of(m for m in kept if m.catalogued or m.weight == Weight.SURE)
         meant = re.findall(r"[\w']+", _THERE_IS.sub("", self.text).lower())
         self.has_pronoun = not english.PRONOUNS.isdisjoint(meant)
         opening = next((t.word for t in self.tokens if t.word not in english.FILLERS), "")
@@ -57,7 +64,7 @@ class Reading:
         self.is_remark = not self.is_question and self.says(english.TELLING)
         self.refers_back = self.has_pronoun or bool(_GOES_ON.match(self.text))
 
-    def find(self, phrase: str) -> list[frozenset[int]]:
+    def find(self, phrase: str) -> list[Tokens]:
         """Each place where the phrase stands as whole words."""
         wanted = stems(phrase)
         if not wanted or wanted[0] not in self._stems:
@@ -116,15 +123,8 @@ class Reading:
             for value, start, end in items:
                 if quoted or shape.whole or not self._vocabulary.is_plain(value):
                     at = {i for i, t in enumerate(self.tokens) if t.start < end and t.end > start}
-                    found.append(
-                        Mention(
-                            shape.kind,
-                            value,
-                            shape.weight,
-                            frozenset(at),
-                            made=bool(shape.template),
-                        )
-                    )
+                    made = bool(shape.template)
+                    found.append(Mention(shape.kind, value, shape.weight, Tokens(at), made=made))
         return found
 
 

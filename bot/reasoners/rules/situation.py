@@ -5,16 +5,14 @@ is boiled down to the words that tools do know, and that is read as a question w
 """
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.reasoners.rules.asks import Ask, distinct
 from bot.reasoners.rules.choice import choose
-from bot.reasoners.rules.reading import Mention, Reading
+from bot.reasoners.rules.reading import Mention, Reading, tokens_of
 from bot.reasoners.rules.slots import Setting
 from bot.reasoners.rules.text import mentions_any
 from bot.reasoners.rules.vocabulary import Vocabulary
-from tools.base import Spec
 from tools.cues import CLAUSE, SCOPES, Weight, words
 from tools.phrases import clip
 
@@ -65,9 +63,7 @@ class Situation:
     """For a wider one."""
 
 
-def read_situation(
-    context: str, specs: Sequence[Spec], vocabulary: Vocabulary, *, alert: bool
-) -> Situation:
+def read_situation(context: str, vocabulary: Vocabulary, *, alert: bool) -> Situation:
     """The first line heads the thread. In a discussion, the latest lines matter next."""
     said, topic = context.splitlines(), ""
     if said and (alarm := _ALARM.search(said[0])):  # its name is no resource's, however it looks
@@ -84,7 +80,7 @@ def read_situation(
     heading, *rest = readings
     for reading in [heading, *(rest if alert else reversed(rest))]:
         gist = Reading(_gist(reading), vocabulary)
-        for ask in choose(gist, specs, vocabulary, Setting([named], nearby=named)):
+        for ask in choose(gist, vocabulary, Setting([named], nearby=named)):
             kinds = {mention.kind for mention in ask.stated}
             # Below the heading, a stray cue is no reason for another call.
             is_wanted = reading is heading or not asks or kinds & {*_THINGS - SCOPES, "document"}
@@ -118,7 +114,7 @@ def placed(ask: Ask, situation: Situation) -> Ask:
 
 def _subject(reading: Reading) -> str:
     """Without where it happened: a runbook is for every host."""
-    places = {i for m in reading.mentions if m.kind in {*SCOPES, "path"} for i in m.at}
+    places = tokens_of(m for m in reading.mentions if m.kind in {*SCOPES, "path"})
     said = [token.word for index, token in enumerate(reading.tokens) if index not in places]
     return " ".join(dict.fromkeys(word for word in said if word.isalpha() and word not in _IDLE))
 
@@ -145,13 +141,8 @@ def _is_named(mention: Mention) -> bool:
 
 def _gist(reading: Reading) -> str:
     """The line without the words that no tool knows, and without its figures."""
-    kept = {index for mention in reading.mentions for index in mention.at}
-    kept -= {
-        index
-        for mention in reading.mentions
-        if mention.weight == Weight.LOOSE and mention.value.isdecimal()
-        for index in mention.at
-    }
+    figures = (m for m in reading.mentions if m.weight == Weight.LOOSE and m.value.isdecimal())
+    kept = tokens_of(reading.mentions) - tokens_of(figures)
     strange = reading.unknown(kept)
     strange += [t for i, t in enumerate(reading.tokens) if t.word[0].isdigit() and i not in kept]
     text = reading.text

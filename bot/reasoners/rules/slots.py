@@ -1,17 +1,18 @@
 """Filling an intent's arguments: from the clause, or from what was said around it."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from bot.reasoners.rules import english
 from bot.reasoners.rules.asks import Ask, Slots, distinct
-from bot.reasoners.rules.reading import Mention, Reading
+from bot.reasoners.rules.reading import Mention, Reading, Tokens, tokens_of
 from bot.reasoners.rules.vocabulary import Vocabulary
-from tools.cues import CLAUSE, SCOPES, Weight
+from tools.cues import CLAUSE, SCOPES, Weight, words
 from tools.phrases import clip
 
 SEARCH = 250
+
+_BEFORE_A_NAME = words("is does did has of by")
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,16 @@ class Setting:
     topic: str = ""
     """The words of the clause or question before."""
 
+    @property
+    def latest(self) -> Sequence[Mention]:
+        return self.mentions[0] if self.mentions else ()
+
     def follows(self, ask: Ask) -> bool:
         return any(earlier.spec is ask.spec for earlier in self.previous)
 
 
 def fill(
-    ask: Ask, reading: Reading, vocabulary: Vocabulary, setting: Setting, used: frozenset[int]
+    ask: Ask, reading: Reading, vocabulary: Vocabulary, setting: Setting, used: Tokens
 ) -> Ask | None:
     """None if an argument that it needs cannot be had."""
     slots: Slots = {}
@@ -54,9 +59,7 @@ def fill(
     return ask.with_slots(slots)
 
 
-def _stated(
-    kind: str, ask: Ask, reading: Reading, used: frozenset[int], *, needed: bool
-) -> list[Mention]:
+def _stated(kind: str, ask: Ask, reading: Reading, used: Tokens, *, needed: bool) -> list[Mention]:
     """The surest mentions of the kind whose words no other argument has a better claim to."""
     rivals = [m for m in reading.mentions if m.kind != kind and m.kind in ask.intent.slots.values()]
     found = [
@@ -76,21 +79,15 @@ def _stated(
 
 def _stranger(kind: str, ask: Ask, reading: Reading) -> list[Mention]:
     """The one unknown word, if it comes first or after "is", and a cue or hint agrees."""
-    placed = {index for m in reading.mentions if m.weight > Weight.LOOSE for index in m.at}
+    placed = tokens_of(m for m in reading.mentions if m.weight > Weight.LOOSE)
     strange = reading.unknown(placed)
     if len(strange) != 1 or not any(map(reading.find, (*ask.intent.cues, *ask.intent.hints))):
         return []
-    index = reading.tokens.index(strange[0])
-    before = reading.tokens[index - 1].word if index else "is"
-    if before not in {"is", "does", "did", "has", "of", "by"} or re.search(
-        r"(?:ing|ed|ly)$", strange[0].word
-    ):
+    token, index = strange[0], reading.tokens.index(strange[0])
+    is_placed = not index or reading.tokens[index - 1].word in _BEFORE_A_NAME
+    if not is_placed or token.word.endswith(("ing", "ed", "ly")):
         return []
-    return [
-        Mention(
-            kind, reading.text[strange[0].start : strange[0].end], Weight.LIKELY, frozenset({index})
-        )
-    ]
+    return [Mention(kind, reading.text[token.start : token.end], Weight.LIKELY, Tokens({index}))]
 
 
 def _implied(
@@ -99,11 +96,11 @@ def _implied(
     """What a clause leaves out because it has been said: here, or earlier in the thread."""
     widens = reading.says(english.EVERY) and not reading.refers_back
     goes_on = (kind in SCOPES or setting.follows(ask)) and not widens
-    latest, older = setting.mentions[:1], setting.mentions[1:] if needed else []
+    older = setting.mentions[1:] if needed else []
     if reading.has_pronoun:
-        sources = [*latest, setting.nearby, *older]
+        sources = [setting.latest, setting.nearby, *older]
     elif needed or goes_on or ask.intent.continues:
-        sources = [setting.nearby, *latest, *older]
+        sources = [setting.nearby, setting.latest, *older]
     else:
         sources = [setting.nearby]
     for mentions in sources:

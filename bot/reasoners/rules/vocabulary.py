@@ -17,6 +17,7 @@ def spellings(name: Name) -> tuple[str, ...]:
 
 class Vocabulary:
     def __init__(self, specs: Sequence[Spec], discovered: Sequence[Name]) -> None:
+        self.specs = specs
         self.configured = list(dict.fromkeys(name for spec in specs for name in spec.names))
         self.shapes = list(dict.fromkeys(shape for spec in specs for shape in spec.shapes))
         intents = [intent for spec in specs for intent in spec.intents]
