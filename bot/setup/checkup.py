@@ -7,6 +7,7 @@ from bot.setup.result import Result, ok, skipped, try_all, warning
 from bot.store.seals import key_id
 from config.environment import Environment
 from config.settings import Settings
+from tools.lookup.records import sqlite_file
 
 SHORT_KEY = 16
 
@@ -71,5 +72,5 @@ def _paths(settings: Settings) -> Iterator[tuple[str, Path]]:
         if service.log and not service.hosts and not settings.host_root:
             yield f"services.{name}.log", service.log
     for name, lookup in settings.lookups.items():
-        if lookup.database and lookup.database.startswith("sqlite:///"):
-            yield f"lookups.{name}.database", Path(lookup.database.removeprefix("sqlite:///"))
+        if file := sqlite_file(lookup):
+            yield f"lookups.{name}.database", file

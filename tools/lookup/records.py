@@ -4,8 +4,10 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from urllib.parse import urlsplit
 
+from config.lookups import Lookup
 from tools.observation import Caveat
 
 Scalar = bool | int | float | str | None
@@ -52,6 +54,11 @@ def server(url: str) -> str:
     """Host and port alone: a login, a path or a query may hold a secret."""
     parts = urlsplit(url)
     return parts.netloc.rpartition("@")[2] or parts.path
+
+
+def sqlite_file(lookup: Lookup) -> Path | None:
+    before, _, path = (lookup.database or "").partition("sqlite:///")
+    return Path(path) if path and not before else None
 
 
 def flatten(value: object, allowed: Sequence[str] = ()) -> Record:

@@ -5,18 +5,17 @@ import re
 import sqlite3
 from pathlib import Path
 
-from sqlalchemy import Connection, Dialect, Engine, NullPool, create_engine, make_url, text
+from sqlalchemy import URL, Connection, Dialect, Engine, NullPool, create_engine, make_url, text
 from sqlalchemy.exc import DBAPIError, SQLAlchemyError
 
 from config.lookups import Lookup
 from tools.base import Context
-from tools.lookup.records import SEVERAL, Found, Missing, Record, flatten, no_record
+from tools.lookup.records import SEVERAL, Found, Missing, Record, flatten, no_record, sqlite_file
 from tools.observation import CheckFailed
 from tools.phrases import cause, clip
 
 ROWS = 2  # enough to tell that the first is not the only one
 
-_SQLITE = "sqlite:///"
 _SQLITE_READS = {
     sqlite3.SQLITE_SELECT,
     sqlite3.SQLITE_READ,
@@ -38,14 +37,18 @@ _DRIVERS = {
 
 def location(lookup: Lookup) -> str:
     """The database's name, without its credentials."""
-    return lookup.address.rpartition("@")[2].partition("?")[0].rpartition("/")[2]
+    if path := sqlite_file(lookup):
+        return path.name
+    url = _url(lookup)
+    # A password that was not percent-encoded can spill into the name.
+    return re.sub(".*[@/]", "", url.database if url and url.database else "") or "its database"
 
 
 def fetch(lookup: Lookup, record_id: str, context: Context) -> Found | Missing:
     if not _QUERY.match(lookup.sql) or _TO_FILE.search(lookup.sql):
         raise CheckFailed("denied", "its sql is not a SELECT", "Lookups are read-only.")
     try:
-        with _engine(lookup.address, context).connect() as connection:
+        with _engine(lookup, context).connect() as connection:
             for statement in _guards(connection.dialect, context):
                 connection.exec_driver_sql(statement)
             query = text(lookup.sql).execution_options(yield_per=ROWS)
@@ -86,17 +89,21 @@ def _failed(error: BaseException) -> CheckFailed:
     return CheckFailed("denied" if _DENIED.search(said) else "error", clip(said, 300))
 
 
-def _engine(database: str, context: Context) -> Engine:
-    if database.startswith(_SQLITE):
-        path = Path(database.removeprefix(_SQLITE))
+def _url(lookup: Lookup) -> URL | None:
+    """None if it is not valid, as when a password's own @ was taken for its end."""
+    try:
+        url = make_url(lookup.address)
+    except (SQLAlchemyError, ValueError):  # whose message may repeat the password
+        return None
+    return None if "@" in (url.host or "") else url
+
+
+def _engine(lookup: Lookup, context: Context) -> Engine:
+    if path := sqlite_file(lookup):
         return create_engine(
             "sqlite://", creator=lambda: _sqlite(path, context), poolclass=NullPool
         )
-    try:
-        url = make_url(database)
-    except (SQLAlchemyError, ValueError):  # whose message may repeat the password
-        url = None
-    if url is None or "@" in (url.host or ""):
+    if (url := _url(lookup)) is None:
         remedy = "Check its host and port, and percent-encode its password."
         raise CheckFailed("error", "its database is not a valid URL", remedy)
     driver, extra = _DRIVERS[url.get_backend_name()]
