@@ -10,7 +10,7 @@ from bot.store.formats import UnreadableValue, decode
 from bot.store.seals import Keys, Link, Seal, Stored, order, sha256
 from tools.phrases import count
 
-START = "0-0"
+START, END = "0-0", f"{2**64}-0"
 
 
 class ChainCheck:
@@ -20,6 +20,8 @@ class ChainCheck:
         self.last: Link | None = None
         self.cut = START
         """Retention accounts for whatever is missing before this position."""
+        self.whole = True
+        """False for a selection of entries, from which any other may be missing."""
         self.settings: dict[str, str] = {}
         """The first trace that names each version of the settings."""
         self._cut_by = ""
@@ -75,12 +77,12 @@ class ChainCheck:
         detail = f"It was logged at {when(position)}, and is gone."
         self.report.add("removed", trace_id, detail, position)
 
-    def conclude(self, *, whole: bool = True) -> Report:
+    def conclude(self) -> Report:
         """After `judge_links`, and whatever else can put a name to a missing entry."""
         report = self.report
-        if whole:
+        if self.whole:
             self._count_unnamed()
-        self.trust.conclude(self.cut if whole else f"{2**64}-0")
+        self.trust.conclude(self.cut if self.whole else END)
         trimmed = f"what was logged before {when(self.cut)}"
         if self._cut_by in self.trust.open:
             report.unchecked.append(f"Whether it was retention that removed {trimmed}.")

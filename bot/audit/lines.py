@@ -1,11 +1,11 @@
 """The log as JSON Lines: one line for each entry, with its stored bytes copied in unchanged."""
 
+import io
 import json
 import re
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import BinaryIO
 
 from pydantic_core import from_json, to_json
 
@@ -14,6 +14,7 @@ from bot.store.stream import Stream
 
 WHOLE, SELECTION = "log", "selection"
 LONGEST = 32 * 2**20
+OPENING = b'{"position":"'
 
 # The layout that we write, from which the stored bytes can be cut without parsing them.
 _OURS = re.compile(
@@ -81,9 +82,12 @@ def _quoted(value: bytes) -> bytes:
     return json.dumps(value.decode(errors="surrogateescape")).encode()
 
 
-def texts(file: BinaryIO) -> Iterator[bytes]:
+def texts(file: io.BufferedReader) -> Iterator[bytes]:
     """A line too long to be an entry comes in pieces, none of which is one."""
-    return iter(lambda: file.readline(LONGEST), b"")
+    encoding = json.detect_encoding(file.peek(4))
+    with io.TextIOWrapper(file, encoding, errors="backslashreplace") as text:
+        while line := text.readline(LONGEST):
+            yield line.encode()
 
 
 def read(lines: Iterable[bytes]) -> Iterator[tuple[int, Line | bytes]]:

@@ -1,6 +1,5 @@
 """Comparing the log with what Slack holds, in both directions."""
 
-import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -11,9 +10,11 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.audit.chain import START, ChainCheck
 from bot.audit.content import Content, words
-from bot.audit.reading import Json, Refused, read
+from bot.audit.reading import Json, Refused, read, seconds
+from bot.audit.strangers import Strangers
 from bot.render.record import digest
 from bot.slack.client import SlackUnavailable, checked
+from bot.slack.replies import PROGRESS
 from bot.store.connect import Store
 from bot.store.formats import UnreadableValue
 from bot.store.log import entry_in
@@ -21,11 +22,9 @@ from bot.store.seals import Stored, order
 from tools.phrases import count, series
 
 SKEW = 300  # seconds between Slack's clock and a worker's
-SETTLE = 5  # seconds for a worker to log what it has just posted
 
 _METADATA = {"include_all_metadata": "true"}
 _DIGEST = re.compile(r"digest ([0-9a-f]+) · trace (\w+)")
-_TRACE = re.compile(r"\btrace ([0-9A-Z]{26})\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,13 +35,16 @@ class Post:
     """None where the entry is older than the keeping of posts."""
 
 
+Threads = defaultdict[str, dict[str, dict[str, Post]]]
+"""By channel, thread and `ts`."""
+
+
 class PostCheck:
+    """Is shown each entry, and then compares their posts with Slack's."""
+
     def __init__(self, since: float = 0) -> None:
         self._since = since
-        self._threads: dict[str, dict[str, dict[str, Post]]] = defaultdict(dict)
-        """By channel, thread and `ts`."""
-        self._strangers: dict[tuple[str, str], str] = {}
-        self._uncompared = 0
+        self._threads: Threads = defaultdict(dict)
 
     def feed(self, stored: Stored) -> None:
         with suppress(UnreadableValue):  # the chain's check reports it
@@ -50,7 +52,7 @@ class PostCheck:
             if not entry or not (where := entry.trace.question.slack):
                 return
             threads, sent = self._threads[where.channel], entry.delivery
-            if sent and sent.ts and _seconds(sent.ts) >= self._since:
+            if sent and sent.ts and seconds(sent.ts) >= self._since:
                 content = Content.sent(sent.text, sent.blocks) if sent.text or sent.blocks else None
                 post = Post(entry.trace.id, digest(entry.trace), content)
                 threads.setdefault(where.thread_ts, {})[sent.ts] = post
@@ -64,21 +66,47 @@ class PostCheck:
         advance: Callable[[], object] = lambda: None,
     ) -> None:
         """`store` is None for an export. `channels` are looked in besides those that we find."""
-        report = self._report = chain.report
-        self._client, self._advance, report.posts = client, advance, 0
-        self._floor = self._since
-        if chain.cut != START:
-            self._floor = max(self._since, order(chain.cut)[0] / 1000 + SKEW)
+        comparison = _Comparison(self._threads, self._since, client, chain, advance)
+        await comparison.run(channels)
+        if store:
+            await comparison.strangers.judge_by_log(store)
+        else:
+            comparison.strangers.judge_by_file()
+
+
+class _Comparison:
+    def __init__(
+        self,
+        threads: Threads,
+        since: float,
+        client: AsyncWebClient,
+        chain: ChainCheck,
+        advance: Callable[[], object],
+    ) -> None:
+        self.strangers = Strangers(chain)
+        self._threads = threads
+        self._client = client
+        self._report = chain.report
+        self._advance = advance
+        trimmed = order(chain.cut)[0] / 1000 + SKEW if chain.cut != START else 0
+        self._floor = max(since, trimmed)
+        """The log need not hold a post from before this time."""
+        self._us: set[str] = set()
+        self._compared = self._uncompared = 0
+
+    async def run(self, channels: Iterable[str]) -> None:
+        report = self._report
         try:
-            self._us = await checked("SLACK_BOT_TOKEN", client.auth_test())
+            us = await checked("SLACK_BOT_TOKEN", self._client.auth_test())
+            self._us = {name for key in ("user_id", "bot_id") if (name := us.get(key))}
             for channel in sorted(await self._channels({*self._threads, *channels})):
                 await self._channel(channel)
         except SlackUnavailable as error:
             report.unchecked.append(f"The posts not yet read. {error}")
+        report.posts = self._compared
         if self._uncompared:
             posts = count(self._uncompared, "post")
             report.unchecked.append(f"Edits to {posts}, logged before posts were kept in full.")
-        await self._judge_strangers(chain, store)
 
     async def _channels(self, known: set[str]) -> set[str]:
         refusals = set()
@@ -121,11 +149,11 @@ class PostCheck:
     def _may_hold_ours(self, parent: Json) -> bool:
         if not parent.get("reply_count"):
             return False
-        if "latest_reply" in parent and _seconds(parent["latest_reply"]) < self._floor:
+        if "latest_reply" in parent and seconds(parent["latest_reply"]) < self._floor:
             return False
         repliers = parent.get("reply_users") or []  # Slack lists only the first few
         everyone = len(repliers) == parent.get("reply_users_count")
-        return not everyone or bool({self._us["user_id"], self._us.get("bot_id")} & {*repliers})
+        return not everyone or not self._us.isdisjoint(repliers)
 
     async def _thread(self, channel: str, thread: str, logged: dict[str, Post]) -> None:
         found: dict[str, Json] = {}
@@ -149,7 +177,7 @@ class PostCheck:
 
     def _post(self, name: str, post: Post, message: Json | None) -> None:
         report = self._report
-        report.posts = (report.posts or 0) + 1
+        self._compared += 1
         if message is None:
             report.add("deleted", post.id, f"{name} is no longer in Slack.")
             return
@@ -163,52 +191,12 @@ class PostCheck:
             self._uncompared += 1
 
     def _note_if_stranger(self, channel: str, message: Json) -> None:
-        ts, metadata = message["ts"], message.get("metadata") or {}
-        authors = {message.get("bot_id"), message.get("user")} - {None}
-        if not authors & {self._us["user_id"], self._us.get("bot_id")}:
+        if not self._us & {message.get("bot_id"), message.get("user")}:
             return
         if message.get("subtype") not in {None, "bot_message", "thread_broadcast"}:
             return  # such as "OpsLens joined the channel"
-        if metadata.get("event_type") == "opslens_progress" or _seconds(ts) < self._floor:
+        ts, metadata = message["ts"], message.get("metadata") or {}
+        if metadata.get("event_type") == PROGRESS or seconds(ts) < self._floor:
             return
         if ts not in self._threads[channel].get(message.get("thread_ts", ""), {}):
-            named = (metadata.get("event_payload") or {}).get("trace_id")
-            self._strangers[channel, ts] = str(named or ["", *_TRACE.findall(words(message))][-1])
-
-    async def _judge_strangers(self, chain: ChainCheck, store: Store | None) -> None:
-        """A reply is logged just after it is posted, and an export is older than Slack."""
-        report, waiting = self._report, []
-        ended = order(chain.last.position)[0] / 1000 if chain.last else 0
-        deadline = asyncio.get_running_loop().time() + SETTLE
-        for (channel, ts), name in self._strangers.items():
-            if (
-                store
-                and name
-                and (logged := await _settled(store, name, ts, deadline)) is not False
-            ):
-                waiting += [] if logged else [name]
-            elif not store and _seconds(ts) > ended:
-                waiting.append(name or ts)
-            else:
-                report.add("unlogged", name, f"Our post {ts} in {channel} is not in the log.")
-        if waiting:
-            why = "that a worker has yet to log" if store else "made after the file's last entry"
-            report.unchecked.append(f"{count(len(waiting), 'post')} {why}: {series(waiting, 10)}.")
-
-
-async def _settled(store: Store, trace_id: str, ts: str, deadline: float) -> bool | None:
-    """Whether the post has been logged by now. None if a worker still has its question."""
-    while await store.redis.exists(f"opslens:v1:work:{trace_id}"):
-        if asyncio.get_running_loop().time() > deadline:
-            return None
-        await asyncio.sleep(0.1)
-    with suppress(UnreadableValue):
-        entry = await store.log.get(trace_id)
-        return bool(entry and entry.delivery and entry.delivery.ts == ts)
-    return False
-
-
-def _seconds(ts: str) -> float:
-    with suppress(ValueError):
-        return float(ts)
-    return float("inf")
+            self.strangers.add(channel, message)

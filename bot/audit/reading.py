@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Any
 
 from slack_sdk.errors import SlackApiError
@@ -19,6 +20,13 @@ LONGEST_WAIT = 120
 
 class Refused(Exception):
     """Slack's verdict on one request, as its error code."""
+
+
+def seconds(ts: str) -> float:
+    """When a message was posted. No limit of time excuses one whose `ts` is unreadable."""
+    with suppress(ValueError):
+        return float(ts)
+    return float("inf")
 
 
 async def read(client: AsyncWebClient, method: str, key: str, **params: Any) -> AsyncIterator[Json]:

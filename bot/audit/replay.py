@@ -6,10 +6,13 @@ from typing import Any, Literal
 
 from bot.agent import grounding
 from bot.agent.redaction import printable
+from bot.audit.references import opened
+from bot.audit.report import Report
 from bot.audit.search import Found
 from bot.audit.verify import verify_entry
 from bot.store.formats import UnreadableValue
 from bot.store.log import AuditLog, entry_in
+from bot.store.seals import Stored
 from bot.trace import Trace
 from tools.phrases import series
 
@@ -64,11 +67,18 @@ async def remembered(log: AuditLog, trace: Trace) -> tuple[list[Found], list[str
     return found, gone
 
 
-async def replay(log: AuditLog, found: Found) -> Replay:
+async def replay(log: AuditLog, stored: Stored) -> Replay:
+    """Raises UnreadableValue for an entry that a later release sealed."""
+    try:
+        found = opened(stored)
+    except UnreadableValue:
+        if broken := _broken([verify_entry(stored, log.keys)]):
+            return Replay(stored.claimed_id(), "altered", 0, notes=broken)
+        raise
     trace = found.entry.trace
     history, gone = await remembered(log, trace)
     reports = [verify_entry(each.stored, log.keys) for each in (found, *history)]
-    if broken := [f"{f.id}: {f.detail}" for report in reports for f in report.findings]:
+    if broken := _broken(reports):
         return Replay(trace.id, "altered", trace.checker, notes=broken)
     notes = [f"Not in the log: {printable(series(gone))}."] if gone else []
     checked = zip((found, *history), reports, strict=True)
@@ -85,3 +95,7 @@ async def replay(log: AuditLog, found: Found) -> Replay:
     elif trace.checker != grounding.VERSION:
         verdict = "checker_differs"
     return Replay(trace.id, verdict, trace.checker, objections, notes)
+
+
+def _broken(reports: list[Report]) -> list[str]:
+    return [f"{f.id}: {f.detail}" for report in reports for f in report.findings]

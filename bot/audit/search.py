@@ -1,4 +1,4 @@
-"""Finding entries: by filter, by id, or by a Slack permalink."""
+"""Finding the entries that match a filter."""
 
 import re
 from collections.abc import AsyncIterator, Callable
@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, tzinfo
 from typing import get_args
-from urllib.parse import parse_qs, urlsplit
 
 from bot.agent.redaction import printable
 from bot.store.entries import Entry
@@ -17,13 +16,12 @@ from bot.store.stream import PAGE
 from bot.store.summaries import Filter, encoded, place, position_of, summary
 from bot.trace import Outcome
 from config.errors import SetupError
-from tools.phrases import clip, series
+from tools.phrases import series
 
 SKEW = 86400  # how far the clock that logs a question may lag the one that took it
 WORDS = 50
 
 _TRACE = re.compile(rb"[0-9a-f]{32}\d{11}\ti=")
-_PERMALINK = re.compile(r"/archives/([A-Z0-9]+)/p(\d{1,12})(\d{6})/?")
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ def parse_filter(zone: tzinfo, **given: str | None) -> Filter:
     for name in ("user", "channel"):  # as Slack copies them: <@U1>, <#C1|ops>
         said[name] = re.sub(r"^<?[@#]|(\|.*)?>$", "", said.get(name, ""))
     said["channel"], said["tool"] = said["channel"].upper(), said.get("tool", "").lower()
-    return Filter(since, until, 0, **said)
+    return Filter(since, until, logged_since=0, **said)
 
 
 def _moment(name: str, text: str, zone: tzinfo) -> datetime | None:
@@ -78,7 +76,7 @@ async def stored_entries(
 ) -> AsyncIterator[Stored]:
     """With no filter, everything: notes and damaged entries too."""
     if wanted and await log.stream.is_summarised():
-        async for batch in heads(log, wanted, newest_first=newest_first, before=before):
+        async for batch in _search(log, wanted, newest_first, before):
             positions = [position_of(head) for head in batch]
             for start in range(0, len(positions), size):
                 for stored in await log.stream.at(positions[start : start + size]):
@@ -91,16 +89,21 @@ async def stored_entries(
                 yield stored
 
 
-async def heads(
-    log: AuditLog, wanted: Filter, *, newest_first: bool = True, before: str = ""
-) -> AsyncIterator[list[bytes]]:
+async def heads(log: AuditLog, wanted: Filter) -> AsyncIterator[list[bytes]]:
     """The summaries of the matching traces, without their words."""
-    if not await log.stream.is_summarised():
-        terms = wanted.terms()
-        async for page in log.stream.pages(_start(wanted), newest_first=newest_first):
-            lines = filter(None, map(line_of, page.entries))
-            yield [line.partition(b"\n")[0] for line in lines if terms.match(line)]
+    if await log.stream.is_summarised():
+        async for batch in _search(log, wanted):
+            yield batch
         return
+    terms = wanted.terms()
+    async for page in log.stream.pages(_start(wanted)):
+        lines = filter(None, map(line_of, page.entries))
+        yield [line.partition(b"\n")[0] for line in lines if terms.match(line)]
+
+
+async def _search(
+    log: AuditLog, wanted: Filter, newest_first: bool = False, before: str = ""
+) -> AsyncIterator[list[bytes]]:
     low = f"[{place(_start(wanted))}".encode()
     high = f"({place(before)}".encode() if before else b"+"
     async for batch in log.stream.search(wanted.terms(), low, high, newest_first=newest_first):
@@ -127,55 +130,8 @@ async def traces(
             yield Found(stored, entry)
 
 
-async def find(log: AuditLog, reference: str) -> Found:
-    """The trace with that id, or of that message: the question, the reply, or their thread's."""
-    reference = printable(reference).strip().strip("<>")
-    if "/" not in reference:
-        name = reference.upper()
-        stored = await log.stored(name) or (name and await _first(log, Filter(id=name)))
-        if stored and (entry := entry_in(stored)):
-            return Found(stored, entry)
-        raise SetupError(f"There is no trace {clip(name, 60)}. `opslens audit list` shows the ids.")
-    channel, ts, thread_ts = permalink(reference)
-    soon = max(int(float(ts)) - 10, 0)
-    for wanted in (
-        Filter(channel=channel, message=ts, logged_since=soon),
-        Filter(channel=channel, message=ts),
-        Filter(thread=f"slack:{channel}:{ts}"),
-    ):
-        if (stored := await _first(log, wanted)) and (entry := entry_in(stored)):
-            return Found(stored, entry)
-    hint = f" For its thread: opslens audit list --thread slack:{channel}:{thread_ts}"
-    raise SetupError(f"No trace has that message as its question or its reply.{hint}")
-
-
-def permalink(link: str) -> tuple[str, str, str]:
-    """Its channel, its message's `ts`, and its thread's."""
-    with suppress(ValueError):
-        parts = urlsplit(link)
-        if match := _PERMALINK.fullmatch(parts.path):
-            ts = f"{match[2]}.{match[3]}"
-            return match[1], ts, parse_qs(parts.query).get("thread_ts", [ts])[0]
-    raise SetupError("That is not a Slack permalink. Use the message's Copy link.")
-
-
-async def thread_of(log: AuditLog, reference: str) -> str:
-    """From a thread's full name, the NAME of `ask --thread`, a permalink, or a trace in it."""
-    reference = printable(reference).strip()
-    if reference.lstrip("<").startswith(("https://", "http://")):
-        channel, _, thread_ts = permalink(reference.strip("<>"))
-        with suppress(SetupError):
-            return (await find(log, reference)).entry.trace.question.thread
-        return f"slack:{channel}:{thread_ts}"
-    if entry := await log.get(reference.upper()):
-        return entry.trace.question.thread
-    named = f"terminal:name:{reference}"
-    if reference.startswith(("slack:", "terminal:")) or not await _first(log, Filter(thread=named)):
-        return reference
-    return named
-
-
-async def _first(log: AuditLog, wanted: Filter) -> Stored | None:
-    async for stored in stored_entries(log, wanted, newest_first=False, size=20):
-        return stored
-    return None
+async def in_order_asked(
+    found: AsyncIterator[Stored], unreadable: Callable[[str], None]
+) -> list[Entry]:
+    entries = [each.entry async for each in traces(found, unreadable)]
+    return sorted(entries, key=lambda entry: entry.trace.question.asked_at.timestamp())

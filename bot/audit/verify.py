@@ -6,11 +6,12 @@ from contextlib import suppress
 from pydantic import ValidationError
 
 from bot.audit import lines
-from bot.audit.chain import ChainCheck
+from bot.audit.chain import END, ChainCheck
 from bot.audit.indexes import IndexCheck
 from bot.audit.report import Report
 from bot.store.log import AuditLog
 from bot.store.seals import Keys, Link, Stored, order, sha256
+from config.errors import SetupError
 
 Reader = Callable[[Stored], object]
 """Also shown each entry, in order: a progress bar, or another check."""
@@ -38,7 +39,9 @@ def verify_file(texts: Iterable[bytes], keys: Keys, readers: Sequence[Reader] = 
     chain = ChainCheck(keys)
     report, settings = chain.report, set[str]()
     last: lines.Line | None = None
+    is_export = False
     for number, line in lines.read(texts):
+        is_export = is_export or not isinstance(line, bytes) or line.startswith(lines.OPENING)
         if isinstance(line, bytes):
             name = Stored("", [b"", line]).claimed_id()
             report.add("altered", name, f"Line {number:,} is not an entry.")
@@ -54,26 +57,32 @@ def verify_file(texts: Iterable[bytes], keys: Keys, readers: Sequence[Reader] = 
             settings.add(sha256(line.settings))
         for reader in readers:
             reader(stored)
-    whole = not last or last.last != lines.SELECTION
+    if report.findings and not is_export:
+        raise SetupError(
+            "No line of that file is an entry of the log. Give what `opslens audit export` "
+            "writes as JSON Lines, uncompressed."
+        )
+    chain.whole = not last or last.last != lines.SELECTION
     if not last:
         report.unchecked.append("The file holds no entries.")
-    elif not whole:
+    elif not chain.whole:
         report.unchecked.append("The file is a selection, so it cannot show that none is missing.")
     elif not last.last and not any(finding.kind == "reordered" for finding in report.findings):
         report.add("removed", "", f"The file is cut off after {last.stored.claimed_id()}.")
-    if whole:
+    if chain.whole:
         chain.judge_links()
     for digest in chain.settings:
         _check_settings(chain, digest, digest in settings)
-    chain.conclude(whole=whole)
+    chain.conclude()
     return chain
 
 
 def verify_entry(stored: Stored, keys: Keys) -> Report:
     """Its own seal alone, which says nothing of its neighbours."""
     chain = ChainCheck(keys)
+    chain.whole = False
     chain.feed(stored)
-    return chain.conclude(whole=False)
+    return chain.conclude()
 
 
 def _check_head(chain: ChainCheck, head: bytes | None) -> None:
@@ -114,12 +123,12 @@ class Earlier:
             self._next = self._advance()
 
     def conclude(self, chain: ChainCheck) -> None:
-        self.feed(Stored(f"{2**64}-0", []))
+        self.feed(Stored(END, []))
         report = chain.report
         for position, name in self._changed.items():
             report.add("altered", name, "It differs from the earlier export.", position)
         for position, name in self._missing.items():
-            if order(position) >= order(chain.cut):
+            if chain.whole and order(position) >= order(chain.cut):
                 report.add("removed", name, "It is in the earlier export, and gone.", position)
         if self._unreadable:
             report.unchecked.append(f"Lines of the earlier export unread: {self._unreadable:,}.")

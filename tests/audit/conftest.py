@@ -3,6 +3,7 @@ from dataclasses import replace
 
 import pytest
 
+from bot.audit.web import watch
 from bot.audit.web.access import Access
 from bot.audit.web.site import serve
 from bot.store.connect import open_store
@@ -23,8 +24,9 @@ async def log(state):
 
 
 @pytest.fixture
-async def site(state):
+async def site(state, monkeypatch):
     """Start the site in this process. Returns its address."""
+    monkeypatch.setattr(watch, "WAIT", 600)  # each page waits for its check, on any machine
     async with AsyncExitStack() as stack:
 
         async def start(token=""):

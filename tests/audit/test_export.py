@@ -1,10 +1,12 @@
 import csv
+import gzip
 import io
 import json
 import os
 import pty
 import re
 import subprocess
+from contextlib import suppress
 from datetime import UTC
 
 import pytest
@@ -18,6 +20,7 @@ from bot.render.markdown import timeline
 from bot.store.log import Entry
 from bot.store.summaries import Filter
 from bot.trace import Call, Rejection
+from config.errors import SetupError
 from tests.audit.support import (
     KEY,
     audit,
@@ -31,7 +34,6 @@ from tests.audit.support import (
     verified,
 )
 from tests.support import command
-from tests.support.servers import free_port
 from tools.observation import facts
 
 NASTY = st.lists(
@@ -52,7 +54,7 @@ async def exported(log):
 async def test_an_export_verifies_without_redis_and_the_log_does_not(state, tmp_path):
     ids, file = await fill(3), tmp_path / "log.jsonl"
     file.write_text((await audit("export")).stdout)
-    nowhere = {"REDIS_URL": f"redis://127.0.0.1:{free_port()}"}
+    nowhere = {"REDIS_URL": f"unix://{tmp_path}/none"}
     assert "Verified 3 entries." in (await audit("verify", "--file", file, **nowhere)).stdout
     assert "Cannot reach Redis" in (await audit("verify", code=3, **nowhere)).stdout
     file.write_text(file.read_text().replace("91%", "19%", 1))
@@ -81,6 +83,23 @@ async def test_changes_to_a_file(log):
     assert check().verdict == "unchecked"
 
 
+async def test_an_export_saved_another_way_verifies_and_another_file_is_not_tampering(log):
+    await fill(1)
+    await log.append(trace("é \u2028 😀"))
+    whole = b"".join(await exported(log))
+
+    def check(data):
+        return verify_file(lines.texts(io.BufferedReader(io.BytesIO(data))), log.keys).report
+
+    for encoding, end in (("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-8", "\r")):
+        assert check(whole.decode().replace("\n", end).encode(encoding)).verdict == "verified"
+    for damaged in (whole[:200], whole.replace("é".encode(), b"\xe9")):
+        assert check(damaged).verdict == "mismatch"
+    for other in (sheet.header(), gzip.compress(whole, mtime=0), b'[\n{\n"id": "x"\n}\n]'):
+        with pytest.raises(SetupError, match="as JSON Lines"):
+            check(other)
+
+
 @given(st.binary() | st.text('{}[]":,1-positnfeld').map(str.encode))
 def test_any_line_is_an_entry_or_is_reported(text):
     assert [line for _, line in lines.read([text])] == ([text.strip()] if text.strip() else [])
@@ -92,6 +111,8 @@ async def test_a_selection_is_never_a_pass(state, log, tmp_path):
     await audit("export", "--user", "U2", "-o", tmp_path / "some.jsonl")
     said = (await audit("verify", "--file", tmp_path / "some.jsonl", code=3)).stdout
     assert "a selection" in said and "No mismatch was found in 1 entry." in said
+    (tmp_path / "all.jsonl").write_bytes(b"".join(await exported(log)))
+    await audit("verify", "--file", "some.jsonl", "--against", "all.jsonl", code=3)
 
 
 async def test_a_cut_off_tail_shows_only_against_an_earlier_export(client, log, tmp_path):
@@ -151,6 +172,8 @@ async def test_a_failed_export_leaves_the_earlier_one(state, tmp_path):
     (tmp_path / "kept.md").write_text("earlier")
     await audit("export", "--thread", "none", "-o", tmp_path / "kept.md", code=2)
     assert (tmp_path / "kept.md").read_text() == "earlier" and not list(tmp_path.glob(".export*"))
+    await fill(1)
+    await audit("export", "--thread", " ", "-o", tmp_path / "kept.md", code=2)
     assert "Cannot write" in (await audit("export", "-o", tmp_path / "no/log", code=2)).stderr
 
 
@@ -159,9 +182,15 @@ async def test_a_terminal_gets_a_progress_bar(state, args):
     await fill(1)
     reader, writer = pty.openpty()
     env = {**os.environ, "OPSLENS_AUDIT_KEY": KEY, "TERM": "xterm"}
-    said = subprocess.check_output([command.OPSLENS, "audit", *args], stderr=writer, env=env)
-    assert b"100%" in os.read(reader, 65536) and said and b"\x1b" not in said
-    os.close(reader), os.close(writer)
+    run, drawn = [command.OPSLENS, "audit", *args], b""
+    with subprocess.Popen(run, stdout=subprocess.PIPE, stderr=writer, env=env) as process:
+        os.close(writer)
+        with suppress(OSError):  # which is how a terminal ends on Linux
+            while more := os.read(reader, 4096):
+                drawn += more
+        os.close(reader)
+        said = process.stdout.read()
+    assert process.returncode == 0 and b"100%" in drawn and said and b"\x1b" not in said
 
 
 def full_of(text):

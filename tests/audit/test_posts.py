@@ -7,7 +7,7 @@ import re
 
 import pytest
 
-from bot.audit import posts
+from bot.audit import posts, strangers
 from bot.audit.content import Content
 from bot.audit.verify import verify_log
 from bot.render import blocks
@@ -129,6 +129,22 @@ async def test_a_cut_off_tail_shows_against_slack(client, reply, compared):
     assert named(await compared()) == {made.id: "unlogged"}
 
 
+async def test_an_export_is_blamed_only_for_the_posts_that_it_should_hold(reply):
+    (other, _), (unlogged, _) = await reply("G2"), await reply(logged=False)
+    await audit("export", "-o", "before.jsonl")
+    await reply()
+    await audit("export", "-o", "all.jsonl")
+    await audit("export", "--channel", "C1", "-o", "some.jsonl")
+
+    async def check(file, code):
+        said = await audit("verify", "--slack", "--json", "--file", file, code=code)
+        return json.loads(said.stdout)
+
+    assert "made after the file's last entry" in (await check("before.jsonl", 3))["unchecked"][0]
+    assert [finding["id"] for finding in (await check("all.jsonl", 1))["findings"]] == [unlogged.id]
+    assert other.id in (await check("some.jsonl", 3))["unchecked"][-1]
+
+
 async def test_the_digest_in_slack_anchors_an_entry_with_no_seal(client, reply, compared):
     made, where = await reply(logged=False)
     released(client, made, delivery=json.dumps({"ts": where["ts"], "error": None}))
@@ -162,7 +178,7 @@ async def test_what_cannot_be_read_is_not_tampering(
 async def test_a_reply_that_is_about_to_be_logged_is_not_tampering(
     client, reply, compared, monkeypatch
 ):
-    monkeypatch.setattr(posts, "SETTLE", 0)
+    monkeypatch.setattr(strangers, "SETTLE", 0)
     made, _ = await reply(logged=False)
     client.hset(f"opslens:v1:work:{made.id}", "attempts", 1)
     report = await compared()

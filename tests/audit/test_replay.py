@@ -3,10 +3,10 @@ import json
 import pytest
 
 from bot.agent import grounding
-from bot.audit import replay, search
-from tests.audit.support import audit, erase, rewrite, rows, trace
+from bot.audit import replay
+from bot.store import formats
+from tests.audit.support import audit, erase, fill, rewrite, rows, trace
 from tests.support import command
-from tests.support.servers import free_port
 
 
 def worded(answer, checker=grounding.VERSION, **fields):
@@ -17,7 +17,7 @@ def worded(answer, checker=grounding.VERSION, **fields):
 
 async def replayed(log, made):
     await log.append(made)
-    return await replay.replay(log, await search.find(log, made.id))
+    return await replay.replay(log, await log.stored(made.id))
 
 
 async def test_a_real_answer_is_supported_with_its_source_gone(state, shop, broker, tmp_path):
@@ -25,7 +25,7 @@ async def test_a_real_answer_is_supported_with_its_source_gone(state, shop, brok
     (tmp_path / "orders.db").unlink()
     broker.kill()
     assert "support the answer" in (await audit("replay", record["id"], key=None)).stdout
-    await audit("replay", record["id"], code=3, REDIS_URL=f"redis://127.0.0.1:{free_port()}")
+    await audit("replay", record["id"], code=3, REDIS_URL=f"unix://{tmp_path}/none")
 
 
 @pytest.mark.parametrize(
@@ -55,3 +55,19 @@ async def test_an_entry_altered_to_agree_with_itself_is_not_supported(client, lo
     fields[b"entry"] = fields[b"entry"].replace(b"91%", b"19%").replace(b"91.0", b"19.0")
     rewrite(client, [(position, fields)])
     assert (await replayed(log, made)).verdict == "altered"
+
+
+async def test_an_entry_altered_past_reading_is_a_mismatch_and_is_named(client):
+    [name] = await fill(1)
+    [(position, fields)] = rows(client)
+    rewrite(client, [(position, {**fields, b"entry": fields[b"entry"][:-9]})])
+    result = json.loads((await audit("replay", name, "--json", code=1)).stdout)
+    assert (result["id"], result["verdict"]) == (name, "altered")
+    assert f"Cannot read {name}" in (await audit("show", name, code=2)).stderr
+
+
+async def test_an_entry_of_a_later_format_is_not_called_altered(log, monkeypatch):
+    made = trace()
+    monkeypatch.setattr(formats, "_OPENING", '{"format":99,"data":')
+    await log.append(made)
+    assert "Upgrade OpsLens" in (await audit("replay", made.id, code=3)).stderr

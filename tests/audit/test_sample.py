@@ -4,11 +4,12 @@ import hashlib
 import hmac
 import json
 
-from bot.audit import lines, search
+from bot.audit import lines, references, search
 from bot.audit.verify import verify_file
 from bot.render.record import digest
 from bot.store.seals import sha256
 from bot.store.stream import INDEX, SETTINGS, STREAM
+from bot.store.summaries import short_hash
 from tests.audit.support import KEY, OTHER, opened, trace, verified
 from tests.conftest import ROOT
 from tests.support.log import logged
@@ -25,13 +26,19 @@ async def test_the_sample_verifies_opens_and_can_be_added_to(client):
     async with opened(KEY, old=OTHER) as log:
         assert verify_file(SAMPLE, log.keys).report.verdict == "verified"
         unsealed, sealed = await logged(log)
-        found = await search.find(log, "https://team.slack.example/archives/C1/p2000002")
+        found = await references.find(log, "https://team.slack.example/archives/C1/p2000002")
         await log.append(trace())
     assert found.entry == sealed and "K42" in unsealed.trace.answer
     assert f"digest {digest(sealed.trace)} " in sealed.delivery.text
     assert (len(sealed.interrupted), len(sealed.trace.rejected)) == (1, 1)
     report = await verified(KEY, old=OTHER)
     assert (report.verdict, report.entries) == ("verified", 4)
+
+
+def test_an_entrys_summary_is_still_what_was_stored():
+    """Else `verify` would call the summaries that `seal` gave to unsealed entries changed."""
+    *_, (_, line) = lines.read(SAMPLE)
+    assert short_hash(search.line_of(line.stored)) == line.stored.seal().summary
 
 
 def test_the_format_is_as_documented():

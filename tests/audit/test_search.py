@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bot.audit import search
+from bot.audit import references, search
 from bot.store import stream
 from bot.store.log import Delivery
 from bot.store.stream import SUMMARIES
@@ -88,15 +88,15 @@ def test_a_bad_filter_is_explained(given, said):
 async def test_a_permalink_finds_the_reply_or_the_question(log, traces):
     for end in ("p2000002?thread_ts=1.000001&cid=C1", "p1000001"):
         link = f"https://team.slack.example/archives/C1/{end}"
-        assert (await search.find(log, link)).entry.trace == traces["queue"]
+        assert (await references.find(log, link)).entry.trace == traces["queue"]
     stranger = "https://team.slack.example/archives/C1/p3000003?thread_ts=1.000001"
     with pytest.raises(SetupError, match=r"--thread slack:C1:1\.000001"):
-        await search.find(log, stranger)
+        await references.find(log, stranger)
     with pytest.raises(SetupError, match="not a Slack permalink"):
-        await search.find(log, "http://[/x")
+        await references.find(log, "http://[/x")
     for reference in (stranger, traces["queue"].id.lower(), "slack:C1:1.000001"):
-        assert await search.thread_of(log, reference) == "slack:C1:1.000001"
-    assert await search.thread_of(log, "night") == "terminal:name:night"
+        assert await references.thread_of(log, reference) == "slack:C1:1.000001"
+    assert await references.thread_of(log, "night") == "terminal:name:night"
 
 
 async def test_list_and_show(traces):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.audit import lines, search
+from bot.audit import lines, references, search
 from bot.audit.verify import verify_file
 from bot.store.seals import sha256
 from bot.store.stream import HEAD, INDEX, SETTINGS, STREAM, SUMMARIES
@@ -151,7 +151,7 @@ async def test_a_false_index_is_found_and_misleads_nobody(client, log, wrong):
         client.hset(INDEX, first, client.hget(INDEX, second) if wrong == "another's" else wrong)
     assert named(await verified()) == {first: "altered"}
     assert await log.get(first) is None
-    assert (await search.find(log, first)).entry.trace.id == first
+    assert (await references.find(log, first)).entry.trace.id == first
 
 
 async def test_a_summary_cannot_hide_a_trace_from_a_search(client, log):

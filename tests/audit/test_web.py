@@ -11,7 +11,7 @@ import aiohttp
 import pytest
 
 from bot.audit import search
-from bot.audit.web import pages
+from bot.audit.web import pages, watch
 from bot.audit.web.access import Access
 from bot.audit.web.figures import Figures
 from bot.store.summaries import Filter
@@ -86,6 +86,21 @@ async def test_paging_keeps_the_search(log, site, monkeypatch):
         seen += re.findall(r'href="/trace/(\w+)"', page)
         path = re.findall(r'href="([^"]+)">Older', page)
     assert seen == [each.id for each in made[::-2]]
+
+
+async def test_a_search_follows_a_permalink_and_looks_for_any_other_path(log, site):
+    made = trace("Why is /var/cache/apt/archives/ so big?", channel="C1")
+    await log.append(made)
+    url = await site()
+    assert "1 matching trace" in await get(f"{url}/?text=/var/cache/apt/archives/")
+    assert "Timeline" in await get(f"{url}/?text=https://team.slack.example/archives/C1/p1000001")
+
+
+async def test_a_check_that_crashes_does_not_leave_the_last_verdict_standing(site, monkeypatch):
+    url = await site()
+    assert "Chain verified" in await get(url)
+    monkeypatch.setattr(watch, "verify_log", None)
+    assert "Chain not fully checked" in await get(url)
 
 
 async def test_each_failure_says_what_is_wrong(state, site):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -12,7 +12,7 @@ from aiohttp import web
 
 from bot.agent import grounding
 from bot.agent.redaction import printable
-from bot.audit import replay, search
+from bot.audit import references, replay, search
 from bot.audit.details import details
 from bot.audit.web.figures import OUTCOMES, Figures
 from bot.audit.web.watch import Watch
@@ -73,12 +73,11 @@ class Pages:
         try:
             if before and not is_position(before):
                 raise SetupError("That is not a page of the log.")
-            if "/archives/" in said["text"] or await self._log.stored(said["text"].upper()):
-                found = await search.find(self._log, said["text"])
+            if await references.is_reference(self._log, said["text"]):
+                found = await references.find(self._log, said["text"])
                 raise web.HTTPFound(_trace_url(found.entry.trace.id))
             wanted = search.parse_filter(self._zone, **said)
-            if said["thread"]:
-                wanted = replace(wanted, thread=await search.thread_of(self._log, said["thread"]))
+            wanted = await references.with_thread(self._log, wanted)
         except SetupError as error:
             return self.render("index", 400, problem=str(error), **form)
         rows: list[search.Found] = []
@@ -111,7 +110,7 @@ class Pages:
             trace=trace,
             details=await details(self._log, found),
             findings=[f for f in report.findings if f.id == trace.id] if report else [],
-            replayed=await replay.replay(self._log, found),
+            replayed=await replay.replay(self._log, found.stored),
             pieces=list(_pieces(trace, history)),
             history=history,
             digest=digest(trace),
@@ -122,7 +121,7 @@ class Pages:
         found = await self._find(request)
         wanted = Filter(thread=found.entry.trace.question.thread)
         stored = search.stored_entries(self._log, wanted, newest_first=False)
-        entries = [each.entry async for each in search.traces(stored, lambda _: None) if wanted]
+        entries = await search.in_order_asked(stored, lambda _: None) if wanted else []
         return web.Response(
             text=timeline(entries or [found.entry], self._zone),
             content_type="text/markdown",
@@ -135,7 +134,7 @@ class Pages:
 
     async def _find(self, request: web.Request) -> search.Found:
         try:
-            return await search.find(self._log, request.match_info["id"])
+            return await references.find(self._log, request.match_info["id"])
         except SetupError as error:
             raise web.HTTPNotFound(text=str(error)) from None
 

@@ -1,7 +1,7 @@
 """The chain's state, checked in the background since a long log takes a while."""
 
 import asyncio
-from contextlib import suppress
+import logging
 from datetime import datetime, timedelta
 
 from redis.exceptions import RedisError
@@ -13,6 +13,8 @@ from bot.trace import now
 
 WAIT = 1.0  # for a check, before a page is sent with the last one's result
 REST = 10  # times as long as a check took, before the next
+
+logger = logging.getLogger(__name__)
 
 
 class Watch:
@@ -42,8 +44,7 @@ class Watch:
     async def close(self) -> None:
         if self._running:
             self._running.cancel()
-            with suppress(asyncio.CancelledError):
-                await self._running
+            await asyncio.wait([self._running])
 
     async def _check(self) -> None:
         started = now()
@@ -51,6 +52,9 @@ class Watch:
             self.report = (await verify_log(self._store.log)).report
         except RedisError as error:
             self.report = Report(unchecked=[f"The log. {self._store.explain(error)}"])
+        except Exception:  # or every page would go on showing the last verdict
+            logger.exception("Could not check the chain.")
+            self.report = Report(unchecked=["The log. Run `opslens audit verify` to see why."])
         self.checked_at = now()
         took = self.checked_at - started
         self._due, self._slow = self.checked_at + REST * took, took > timedelta(seconds=WAIT)

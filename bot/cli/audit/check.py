@@ -131,13 +131,13 @@ def replay(
     async def main() -> None:
         from rich.text import Text
 
-        from bot.audit import replay, search
+        from bot.audit import references, replay
         from bot.store.formats import UnreadableValue
 
         settings, env = common.load(context, config)
         try:
             async with shared.open_log(settings, env) as log:
-                result = await replay.replay(log, await search.find(log, trace_id))
+                result = await replay.replay(log, await references.locate(log, trace_id))
         except (Unavailable, UnreadableValue) as error:
             common.tell(str(error))
             raise typer.Exit(replay.EXIT_CODES["unchecked"]) from None

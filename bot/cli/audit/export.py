@@ -4,7 +4,6 @@ import os
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
@@ -32,6 +31,7 @@ class Format(StrEnum):
 _SUFFIXES = {".csv": Format.csv, ".md": Format.markdown, ".markdown": Format.markdown}
 
 
+@shared.with_filters
 def export(
     context: typer.Context,
     kind: Annotated[
@@ -41,30 +41,21 @@ def export(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Default: standard output.")
     ] = None,
-    since: shared.Since = None,
-    until: shared.Until = None,
-    user: shared.User = None,
-    channel: shared.Channel = None,
-    tool: shared.Tool = None,
-    outcome: shared.Outcome = None,
-    text: shared.Words = None,
-    thread: shared.Thread = None,
     config: common.ConfigOption = None,
+    **filters: str | None,
 ) -> None:
     """Write the log as JSON Lines or CSV, or one thread as a Markdown timeline. Oldest first."""
 
     async def main() -> None:
-        from bot.audit import search
+        from bot.audit import references, search
 
         settings, env = common.load(context, config)
         chosen = kind or _SUFFIXES.get(output.suffix.lower() if output else "", Format.jsonl)
-        if chosen == "markdown" and not thread:
+        wanted = search.parse_filter(settings.zone, **filters)
+        if chosen == "markdown" and not wanted.thread:
             raise SetupError("A timeline is of one thread. Add --thread, with a trace id in it.")
-        given = {"user": user, "channel": channel, "tool": tool, "outcome": outcome, "text": text}
-        wanted = search.parse_filter(settings.zone, since=since, until=until, **given)
         async with shared.open_log(settings, env) as log:
-            if thread:
-                wanted = replace(wanted, thread=await search.thread_of(log, thread))
+            wanted = await references.with_thread(log, wanted)
             total = None if wanted else await log.stream.length()
             apart = bool(output) or not sys.stdout.isatty()
             with _writing(output) as file, shared.progress("Exporting", total, shown=apart) as tick:
@@ -92,8 +83,7 @@ async def _parts(
         yield sheet.header()
         async for found in search.traces(stored(), common.tell):
             yield sheet.row(found.entry)
-    elif entries := [found.entry async for found in search.traces(stored(), common.tell)]:
-        entries.sort(key=lambda entry: entry.trace.question.asked_at.timestamp())
+    elif entries := await search.in_order_asked(stored(), common.tell):
         yield timeline(entries, settings.zone).encode()
     else:
         raise SetupError("No trace of that thread matches. `opslens audit list` shows the ids.")

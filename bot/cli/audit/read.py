@@ -1,6 +1,5 @@
 """`opslens audit list` and `show`."""
 
-from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -10,6 +9,7 @@ from bot.cli import common
 from bot.cli.audit import shared
 
 
+@shared.with_filters
 def list_traces(
     context: typer.Context,
     as_json: common.JsonOption = False,
@@ -17,30 +17,22 @@ def list_traces(
         int | None,
         typer.Option(min=0, help="At most this many; 0 for all. Default: 50, or all with --json."),
     ] = None,
-    since: shared.Since = None,
-    until: shared.Until = None,
-    user: shared.User = None,
-    channel: shared.Channel = None,
-    tool: shared.Tool = None,
-    outcome: shared.Outcome = None,
-    text: shared.Words = None,
-    thread: shared.Thread = None,
     config: common.ConfigOption = None,
+    **filters: str | None,
 ) -> None:
     """List traces, newest first."""
 
     async def main() -> None:
-        from bot.audit import search
+        from bot.audit import references, search
         from bot.render import terminal
         from bot.render.record import record
 
         settings, env = common.load(context, config)
-        given = {"user": user, "channel": channel, "tool": tool, "outcome": outcome, "text": text}
-        wanted = search.parse_filter(settings.zone, since=since, until=until, **given)
-        most, shown = (0 if as_json else 50) if limit is None else limit, 0
+        wanted = search.parse_filter(settings.zone, **filters)
+        default = 0 if as_json else 50
+        most, shown = default if limit is None else limit, 0
         async with shared.open_log(settings, env) as log:
-            if thread:
-                wanted = replace(wanted, thread=await search.thread_of(log, thread))
+            wanted = await references.with_thread(log, wanted)
             stored = search.stored_entries(log, wanted, size=min(most + 1, 200) if most else 200)
             async for found in search.traces(stored, common.tell):
                 if most and shown == most:
@@ -69,13 +61,13 @@ def show_trace(
     """Show one trace, with what was rejected and what was posted."""
 
     async def main() -> None:
-        from bot.audit import search
+        from bot.audit import references
         from bot.audit.details import details
         from bot.render import entry
 
         settings, env = common.load(context, config)
         async with shared.open_log(settings, env) as log:
-            found = await search.find(log, trace_id)
+            found = await references.find(log, trace_id)
             known = await details(log, found)
         if as_json:
             common.show_json(entry.as_json(found.entry) | known.as_json())

@@ -3,8 +3,10 @@
 import sys
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
+from inspect import Parameter, Signature, signature
+from io import BufferedReader
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated, TypeVar, cast
 
 import typer
 
@@ -17,32 +19,31 @@ from tools.phrases import cause
 if TYPE_CHECKING:
     from bot.store.log import AuditLog
 
-_FILTERS = "Filters"
+Command = TypeVar("Command", bound=Callable[..., None])
 Reference = Annotated[
     str, typer.Argument(metavar="ID", help="From a record's footer; or a Slack permalink.")
 ]
-Since = Annotated[
-    str | None,
-    typer.Option(
-        help="Asked since: 2h, 3d, yesterday, 14:05, 2026-03-01.", rich_help_panel=_FILTERS
-    ),
-]
-Until = Annotated[str | None, typer.Option(help="Asked until.", rich_help_panel=_FILTERS)]
-User = Annotated[str | None, typer.Option(help="A Slack id or a login.", rich_help_panel=_FILTERS)]
-Channel = Annotated[str | None, typer.Option(help="A channel id.", rich_help_panel=_FILTERS)]
-Tool = Annotated[str | None, typer.Option(help="A tool that was called.", rich_help_panel=_FILTERS)]
-Outcome = Annotated[
-    str | None,
-    typer.Option(help="answered, partial, no_tool or refused.", rich_help_panel=_FILTERS),
-]
-Words = Annotated[
-    str | None,
-    typer.Option(help="Words, all in the question, steps or answer.", rich_help_panel=_FILTERS),
-]
-Thread = Annotated[
-    str | None,
-    typer.Option(help="Its name, a permalink, or a trace id in it.", rich_help_panel=_FILTERS),
-]
+
+_FILTERS = {
+    "since": "Asked since: 2h, 3d, yesterday, 14:05, 2026-03-01.",
+    "until": "Asked until.",
+    "user": "A Slack id or a login.",
+    "channel": "A channel id.",
+    "tool": "A tool that was called.",
+    "outcome": "answered, partial, no_tool or refused.",
+    "text": "Words, all in the question, steps or answer.",
+    "thread": "Its name, a permalink, or a trace id in it.",
+}
+
+
+def with_filters(command: Command) -> Command:
+    """Shows Typer an option for each filter, in place of the command's `**filters`."""
+    *own, _ = signature(command).parameters.values()
+    for name, meaning in _FILTERS.items():
+        option = Annotated[str | None, typer.Option(help=meaning, rich_help_panel="Filters")]
+        own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=option))
+    command.__signature__ = Signature(own)  # type: ignore[attr-defined]
+    return command
 
 
 @asynccontextmanager
@@ -58,9 +59,9 @@ async def open_log(settings: Settings, env: Environment) -> AsyncIterator["Audit
         yield store.log
 
 
-def open_file(path: Path) -> BinaryIO:
+def open_file(path: Path) -> BufferedReader:
     try:
-        return sys.stdin.buffer if str(path) == "-" else path.open("rb")
+        return cast(BufferedReader, sys.stdin.buffer) if str(path) == "-" else path.open("rb")
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {cause(error)}.") from None
 

@@ -1,0 +1,95 @@
+"""Finding the trace or the thread that someone names, by an id or a Slack permalink."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from urllib.parse import parse_qs, urlsplit
+
+from bot.agent.redaction import printable
+from bot.audit.search import Found, stored_entries
+from bot.store.entries import Entry
+from bot.store.formats import UnreadableValue, decode
+from bot.store.log import AuditLog
+from bot.store.seals import Stored
+from bot.store.summaries import Filter
+from config.errors import SetupError
+from tools.phrases import clip
+
+_PERMALINK = re.compile(r"/archives/([A-Z0-9]+)/p(\d{1,12})(\d{6})/?")
+
+
+async def find(log: AuditLog, reference: str) -> Found:
+    return opened(await locate(log, reference))
+
+
+def opened(stored: Stored) -> Found:
+    try:
+        return Found(stored, decode(Entry, stored.get(b"entry") or b""))
+    except UnreadableValue as error:
+        name = stored.claimed_id() or stored.position
+        raise UnreadableValue(f"Cannot read {name}. {error} Run `opslens audit verify`.") from None
+
+
+async def locate(log: AuditLog, reference: str) -> Stored:
+    """The trace with that id, or of that message: the question, the reply, or their thread's."""
+    reference = _bare(reference)
+    if "/" not in reference:
+        name = reference.upper()
+        stored = await log.stored(name) or (name and await _first(log, Filter(id=name)))
+        if stored and not stored.get(b"note"):
+            return stored
+        raise SetupError(f"There is no trace {clip(name, 60)}. `opslens audit list` shows the ids.")
+    channel, ts, thread_ts = _permalink(reference)
+    soon = max(int(float(ts)) - 10, 0)
+    for wanted in (
+        Filter(channel=channel, message=ts, logged_since=soon),
+        Filter(channel=channel, message=ts),
+        Filter(thread=f"slack:{channel}:{ts}"),
+    ):
+        if stored := await _first(log, wanted):
+            return stored
+    hint = f" For its thread: opslens audit list --thread slack:{channel}:{thread_ts}"
+    raise SetupError(f"No trace has that message as its question or its reply.{hint}")
+
+
+async def is_reference(log: AuditLog, text: str) -> bool:
+    """Whether it names a trace, rather than being words to search for."""
+    return bool(_PERMALINK.search(text) or await log.stored(text.upper()))
+
+
+async def with_thread(log: AuditLog, wanted: Filter) -> Filter:
+    """The filter, with its thread under the name that the log knows it by."""
+    return replace(wanted, thread=await thread_of(log, wanted.thread)) if wanted.thread else wanted
+
+
+async def thread_of(log: AuditLog, reference: str) -> str:
+    """From a thread's full name, the NAME of `ask --thread`, a permalink, or a trace in it."""
+    if _bare(reference).startswith(("https://", "http://")):
+        channel, _, thread_ts = _permalink(_bare(reference))
+        with suppress(SetupError):
+            return (await find(log, reference)).entry.trace.question.thread
+        return f"slack:{channel}:{thread_ts}"
+    if entry := await log.get(reference.upper()):
+        return entry.trace.question.thread
+    named = f"terminal:name:{reference}"
+    if reference.startswith(("slack:", "terminal:")) or not await _first(log, Filter(thread=named)):
+        return reference
+    return named
+
+
+def _bare(reference: str) -> str:
+    return printable(reference).strip().strip("<>")
+
+
+def _permalink(link: str) -> tuple[str, str, str]:
+    """Its channel, its message's `ts`, and its thread's."""
+    with suppress(ValueError):
+        parts = urlsplit(link)
+        if match := _PERMALINK.fullmatch(parts.path):
+            ts = f"{match[2]}.{match[3]}"
+            return match[1], ts, parse_qs(parts.query).get("thread_ts", [ts])[0]
+    raise SetupError("That is not a Slack permalink. Use the message's Copy link.")
+
+
+async def _first(log: AuditLog, wanted: Filter) -> Stored | None:
+    return await anext(stored_entries(log, wanted, newest_first=False, size=20), None)
