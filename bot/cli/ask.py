@@ -1,16 +1,26 @@
 """`opslens ask`."""
 
+import select
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
 from bot.cli import common
+from config.errors import SetupError
+from config.files import NotText, decode
+
+PIPE_SECONDS = 1
+PIPED_BYTES = 1 << 20
 
 
 def ask(
     context: typer.Context,
-    question: Annotated[list[str] | None, typer.Argument(help="What you want to know.")] = None,
+    question: Annotated[
+        list[str] | None,
+        typer.Argument(help="What you want to know; - reads it from standard input."),
+    ] = None,
     as_json: common.JsonOption = False,
     thread: Annotated[
         str | None, typer.Option(help="Questions with the same NAME remember each other.")
@@ -22,13 +32,15 @@ def ask(
     with common.exits():
         settings, env = common.load(context, config)
         opening = common.open_agent(settings, env, model=common.uses_model(reasoner, env))
+        is_piped = question == ["-"] or (not question and _has_input())
+        text = _read_input() if is_piped else " ".join(question or [])
     is_live = sys.stdout.isatty() and not as_json
 
     async def main() -> None:
         from bot.cli.session import answer_and_record, asked
 
         async with opening as agent:
-            one = asked(agent, " ".join(question or []), thread)
+            one = asked(agent, text, thread)
             if is_live:
                 from bot.cli.live import answer_live
 
@@ -51,3 +63,20 @@ def ask(
             converse(opening, env, thread)
     else:
         common.run(main())
+
+
+def _has_input() -> bool:
+    """A caller may leave a pipe open and never write to it, so this does not wait for long."""
+    with suppress(OSError, ValueError, AttributeError):  # closed, or not a file
+        return not sys.stdin.isatty() and bool(select.select([sys.stdin], [], [], PIPE_SECONDS)[0])
+    return False
+
+
+def _read_input() -> str:
+    raw = sys.stdin.buffer.read(PIPED_BYTES) if sys.stdin else b""
+    if len(raw) == PIPED_BYTES:  # too long by far, and perhaps cut inside a character
+        return raw.decode(errors="replace")
+    try:
+        return decode(raw)
+    except NotText as error:
+        raise SetupError(f"Line {error.line} of standard input is not UTF-8 text.") from None

@@ -132,6 +132,21 @@ def test_otherwise_no_question_gets_help(terminal, state, line):
     assert "I can check: disk usage" in text and "opslens>" not in text
 
 
+@pytest.mark.parametrize(
+    ("line", "code", "said"),
+    [
+        ('echo "what is 6 * 7?" | "$0" ask', 0, "42"),
+        ('(sleep 2; echo "what is 6 * 7?") | "$0" ask -', 0, "42"),
+        ('yes é | "$0" ask', 0, "over 8,000 characters"),
+        ('printf "caf\\351" | "$0" ask 2>&1', 2, "Line 1 of standard input is not UTF-8"),
+        ('mkfifo silent; "$0" ask <>silent', 0, "I can check"),
+        ('"$0" ask <&-', 0, "I can check"),
+    ],
+)
+def test_a_piped_question(state, line, code, said):
+    assert said in command.run("-c", line, command.OPSLENS, program="sh", code=code).stdout
+
+
 @pytest.mark.parametrize("args", [["ask", "disk?"], ["doctor", "--offline"], ["--help"]])
 def test_no_color_sends_no_escape(terminal, state, args):
     screen = terminal(*args, NO_COLOR="1")
