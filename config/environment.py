@@ -100,6 +100,8 @@ def _unquoted(name: str) -> str | None:
 
 def _token(name: str) -> str | None:
     token = _unquoted(name)
+    if token and re.fullmatch(r"[a-z]+-…", token):
+        raise SetupError(f"{name} still holds the manual's placeholder. Put the real one there.")
     if stray := re.search(r"[^ -~]", token or ""):
         raise SetupError(
             f"{name} holds the character U+{ord(stray[0]):04X}, which no token has. "

@@ -4,7 +4,7 @@ import difflib
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
@@ -16,6 +16,7 @@ from config.files import read_text
 from config.settings import Settings
 
 DEFAULT_FILE = Path("opslens.toml")
+ANY_NAME = "NAME"
 
 # Where a space at either end may be meant.
 _VERBATIM = {"patterns", "key", "prefix"}
@@ -93,9 +94,7 @@ def _explain(problem: ErrorDetails) -> str:
     location = [part for part in problem["loc"] if isinstance(part, str)]
     match problem["type"]:
         case "extra_forbidden":
-            valid = _keys_at(location[:-1])
-            message = f"unknown key. The nearest valid key is {_nearest(location[-1], valid)}"
-            message += f" (valid here: {', '.join(valid)})"
+            message = _unknown(location[-1], location[:-1])
         case "missing":
             message = "is required"
         case "model_type" | "dict_type":
@@ -109,18 +108,32 @@ def _explain(problem: ErrorDetails) -> str:
     return f"{'.'.join(location)}: {message}." if location else f"{message}."
 
 
-def _nearest(key: str, valid: Iterable[str]) -> str:
-    return difflib.get_close_matches(key.lower(), list(valid), n=1, cutoff=0)[0]
+def _unknown(key: str, location: Sequence[str]) -> str:
+    tables = dict(_tables(Settings, ()))
+    [valid] = [keys for heading, keys in tables.items() if _is_at(heading, location)]
+    nearest = difflib.get_close_matches(key.lower(), valid, n=1, cutoff=0)[0]
+    said = f"unknown key. The nearest valid key is {nearest} (valid here: {', '.join(valid)})"
+    homes = [
+        f"under [{'.'.join(heading)}]" if heading else "above the first table"
+        for heading, keys in tables.items()
+        if key in keys
+    ]
+    return f"{said}. Is a heading missing? {key} is valid {' or '.join(homes)}" if homes else said
 
 
-def _keys_at(location: Sequence[str]) -> list[str]:
-    table: Any = Settings
-    for part in location:
-        if get_origin(table) is dict:
-            table = get_args(table)[1]
-            continue
-        table = table.model_fields[part].annotation
-        if type(None) in get_args(table):
-            table = get_args(table)[0]
-    assert issubclass(table, BaseModel)
-    return list(table.model_fields)
+def _is_at(heading: Sequence[str], location: Sequence[str]) -> bool:
+    return len(heading) == len(location) and all(
+        ours in {ANY_NAME, theirs} for ours, theirs in zip(heading, location, strict=True)
+    )
+
+
+def _tables(kind: Any, heading: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], list[str]]]:
+    """Each table's heading, with its keys."""
+    if get_origin(kind) is dict:
+        yield from _tables(get_args(kind)[1], (*heading, ANY_NAME))
+    elif type(None) in get_args(kind):
+        yield from _tables(get_args(kind)[0], heading)
+    elif isinstance(kind, type) and issubclass(kind, BaseModel):
+        yield heading, list(kind.model_fields)
+        for key, field in kind.model_fields.items():
+            yield from _tables(field.annotation, (*heading, key))

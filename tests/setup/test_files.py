@@ -136,6 +136,7 @@ def test_spaces_round_a_value_go_unless_they_may_be_meant(configure):
         ("\u200bSLACK_BOT_TOKEN=xoxb-made-up", "line 4 is not NAME=value"),
         ("SLACK_BOT_TOKEN=\u201cxoxb-made-up\u201d", "line 4 has curly quotes"),
         ("SLACK_BOT_TOKEN=xoxb-made-up\u200b", "SLACK_BOT_TOKEN holds the character U+200B"),
+        ("SLACK_BOT_TOKEN=xoxb-…", "SLACK_BOT_TOKEN still holds the manual's placeholder"),
         ("OPENAI_API_KEY=sk-made-up…", "OPENAI_API_KEY holds the character U+2026"),
     ],
 )
