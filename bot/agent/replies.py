@@ -56,6 +56,8 @@ def help_text(tools: Sequence[Spec], settings: Settings) -> str:
 def examples(tool: str, settings: Settings) -> list[str]:
     """Questions for the tool, about things that the settings name."""
     host = next((f" on {name}" for name in settings.hosts), "")
+    # A node_exporter lists no processes.
+    cpu = "What is using the CPU?" if settings.local_host else f"How high is the load{host}?"
     lookups = {
         "id": "Look up {} 1234",
         "nothing": "Show {}",
@@ -65,7 +67,7 @@ def examples(tool: str, settings: Settings) -> list[str]:
     regions = settings.cloud.regions if settings.cloud else ()
     return {
         "disk": [f"Is any disk above {settings.disk.warn_percent:g}%{host}?"],
-        "service": [*up[:1], f"What is using the CPU{host}?"],
+        "service": [*up[:1], cpu],
         "cloud": [f"Which alarms are firing{next((f' in {r}' for r in regions), '')}?"],
         "queue": [f"Is the {name} queue backed up?" for name in settings.queues][:1],
         "lookup": [lookups[each.takes].format(n) for n, each in settings.lookups.items()][:3],

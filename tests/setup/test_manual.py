@@ -67,6 +67,8 @@ def test_the_examples_in_contributing(state, broker, cloud, configure, tmp_path)
     configure(
         f'[queues.mail]\nkind = "zset"\nurl = "{broker.url}"\n[budget]\nseconds_per_call = 60'
     )
+    for question in ("is the mail queue ok?", "what failed in the mail queue?"):
+        assert command.ask(question)["steps"][0]["status"] == "not_found"
     broker.client.zadd("mail", {json.dumps({"order": "K42"}): time.time() - 3 * 3600})
     boto3.client("efs", "us-west-2").create_file_system(Tags=[{"Key": "Name", "Value": "uploads"}])
 

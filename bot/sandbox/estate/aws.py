@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
+from unittest.mock import patch
 
 import boto3
 
@@ -30,6 +31,7 @@ def emulated() -> Iterator["Account"]:
     bypass = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     ours["no_proxy"] = ours["NO_PROXY"] = bypass if bypass == "*" else f"{LOOPBACK},{bypass or ''}"
     with _environment(ours):
+        from moto.cloudtrail.responses import CloudTrailResponse
         from moto.core.base_backend import BackendDict
         from moto.server import ThreadedMotoServer
 
@@ -41,10 +43,16 @@ def emulated() -> Iterator["Account"]:
             url = os.environ["AWS_ENDPOINT_URL"] = (
                 f"http://{LOOPBACK}:{server.get_host_and_port()[1]}"
             )
-            yield Account(url)
+            with patch.object(CloudTrailResponse, "lookup_events", _no_events, create=True):
+                yield Account(url)
         finally:
             server.stop()
             BackendDict.reset()  # moto keeps its resources in the process, not in the server
+
+
+def _no_events(_: object) -> str:
+    """moto has no event history, and would answer 500."""
+    return '{"Events": []}'
 
 
 @contextmanager
