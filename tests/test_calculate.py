@@ -47,6 +47,7 @@ def calculate(expression):
         "1 TB in GiB is about 931.3225746 GiB",
         "512 MiB * 6 = 3 GiB",
         "1 GB / 100 Mbps = 80 s",
+        "1 GB / 100 MBps = 10 s",
         "12,000 / 50 per min = 4 h",
         "(100% - 99.9%) * 30 days = 43.2 min",
     ],

@@ -44,6 +44,7 @@ def evaluate(expression: str) -> Result:
     """Raises Incalculable."""
     if bits := re.search(r"(?<![A-Za-z])[KMGT]b\b", expression):
         raise Incalculable(f"{bits[0]} may be bits or bytes; write {bits[0]}it or {bits[0][0]}B")
+    expression = re.sub(r"(?<![A-Za-z])([kKMGTP]i?B)ps\b", r"\1/s", expression)  # Mbps is bits
     if turned := _TURNED.fullmatch(expression):
         expression = f"{turned[2]} as {turned[1]}"
     try:
