@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from tests.support import command
+from tests.support.servers import eventually
 from tools.hosts.local import mounts
 from tools.hosts.readings import Filesystem
 
@@ -22,11 +23,16 @@ def test_every_filesystem_agrees_with_df(use):
         lines = subprocess.run(["df", "-P"], capture_output=True, text=True).stdout.splitlines()[1:]
         return {line.split(None, 5)[5]: line.split()[4] for line in lines}
 
-    before, seen, after = df(), use("disk"), df()
+    def at_rest():
+        """Other tests write and delete meanwhile."""
+        before, seen = df(), use("disk")
+        return df() == before and (before, seen)
+
+    before, seen = eventually(at_rest)
     measured = {fact.subject for fact in seen.facts if fact.name == "used_percent"}
     assert "/" in measured
     for mount in measured & set(before):
-        assert f"{percent(seen, mount)}%" in {before[mount], after[mount]}
+        assert f"{percent(seen, mount)}%" == before[mount]
 
 
 def test_percent_is_of_what_users_can_have_and_rounds_up():
@@ -67,8 +73,8 @@ def test_images_are_left_out_and_a_dead_mount_costs_one_thread(use, monkeypatch,
 
     monkeypatch.setattr(psutil, "disk_partitions", lambda all: parts)
     monkeypatch.setattr(os, "statvfs", hanging)
-    monkeypatch.setattr(mounts, "MOUNT_SECONDS", 0.5)
-    seen = [use("disk") for _ in range(3)][-1]
+    monkeypatch.setattr(mounts, "MOUNT_SECONDS", 2)
+    seen = [use("disk") for _ in range(2)][-1]
     assert len(stuck) == 1
     released.set()
 

@@ -72,7 +72,7 @@ def test_no_space_with_room_left_leads_to_the_inodes(state, tmp_path):
 
 @pytest.mark.parametrize("question", ["deleted the logs on {}, still full??", "what's eating {}?"])
 def test_a_deleted_file_that_is_still_open(state, tmp_path, question):
-    hold = "head -c 900000 /dev/zero >app.log; exec 3<app.log; rm app.log; sleep 20 >&- 2>&- & echo $! >../pid"
+    hold = "head -c 900000 /dev/zero >app.log; exec 3<app.log; rm app.log; sleep 300 >&- 2>&- & echo $! >../pid"
     record = command.ask(
         question.format(tmp_path / "m"), wrap=command.with_tmpfs(tmp_path / "m", then=hold)
     )

@@ -3,13 +3,19 @@
 import json
 import socket
 import subprocess
+import time
 from http.server import BaseHTTPRequestHandler
 
 import pytest
 
+from config.load import load_settings
 from tests.support import command, hosts
-from tests.support.servers import eventually, free_port, http_server, silent_port
-from tools.hosts import protocol
+from tests.support.ports import dead_port
+from tests.support.servers import eventually, http_server, silent_port
+from tools.base import Context
+from tools.hosts import groups, protocol
+from tools.hosts.base import Host
+from tools.registry import build_tools
 
 
 class Exporter(BaseHTTPRequestHandler):
@@ -17,7 +23,9 @@ class Exporter(BaseHTTPRequestHandler):
 
     def do_GET(self):
         _, percent, state, _ = self.path.split("/")
-        text = ""
+        text = "node_boot_time_seconds NaN\n" if state == "garbled" else ""
+        if state == "stale":
+            text = 'node_filesystem_device_error{fstype="nfs",mountpoint="/mnt"} 1\n'
         for mount, kind, free in (
             ("/", "ext4", 100 - int(percent)),
             ("/snap/core/1", "squashfs", 0),
@@ -42,7 +50,7 @@ def fleet(configure):
         for number in range(1, 8):
             state = "93/failed" if number == 2 else "30/active"
             configure(f'[hosts.web-{number}]\nnode_exporter = "{url}/{state}"')
-        configure(f'[hosts.web-8]\nnode_exporter = "http://127.0.0.1:{free_port()}"')
+        configure(f'[hosts.web-8]\nnode_exporter = "http://127.0.0.1:{dead_port()}"')
         configure(f'[hosts.ledger]\nnode_exporter = "{url}/50/active"\ngroups = ["db"]')
         yield
 
@@ -89,7 +97,7 @@ def test_metrics_say_what_they_cannot_tell(use, fleet):
 
 
 def test_without_local_host_this_machine_is_not_offered(use, configure):
-    configure(f'local_host = false\n[hosts.a]\nnode_exporter = "http://127.0.0.1:{free_port()}"')
+    configure(f'local_host = false\n[hosts.a]\nnode_exporter = "http://127.0.0.1:{dead_port()}"')
     assert use("disk").failed and use("disk", host="localhost").failed
 
 
@@ -202,7 +210,7 @@ def test_prometheus_finds_its_hosts_and_knows_their_past(use, configure, tmp_pat
     fill = "(for n in $(seq 300); do head -c 99999 /dev/zero >>f; sleep .2; done) >&- 2>&- & echo $! >../pid"
     wrap = command.with_tmpfs(tmp_path / "m", "size=100m", fill)
     with hosts.node_exporter(wrap) as (address, exporter):
-        targets = {"web-1": address, "web-2": f"127.0.0.1:{free_port()}"}
+        targets = {"web-1": address, "web-2": f"127.0.0.1:{dead_port()}"}
         with hosts.prometheus(tmp_path, targets) as url:
             configure(f'[prometheus]\nurl = "{url}"')
             eventually(
@@ -222,7 +230,7 @@ def test_prometheus_finds_its_hosts_and_knows_their_past(use, configure, tmp_pat
 
 
 def test_this_machine_listed_by_its_own_name_is_one_host(use, fleet, configure):
-    configure(f'[hosts."{socket.gethostname()}"]\nnode_exporter = "http://127.0.0.1:{free_port()}"')
+    configure(f'[hosts."{socket.gethostname()}"]\nnode_exporter = "http://127.0.0.1:{dead_port()}"')
     seen = use("disk")
     assert seen.total == 10 and any(socket.gethostname() in gap for gap in seen.gaps)
 
@@ -243,3 +251,79 @@ def test_an_overview_of_several_hosts_is_short(use, configure):
     assert (
         finding.count("I did not look at") == 1 and finding.count("nginx.service has failed") == 2
     )
+
+
+@pytest.fixture
+def webs(configure):
+    with http_server(Exporter) as url:
+
+        def add(*states):
+            for number, state in enumerate(states, 1):
+                configure(f'[hosts.web-{number}]\nnode_exporter = "{url}/{state}"')
+
+        yield add
+
+
+def test_healthy_hosts_do_not_bury_the_full_one(use, webs):
+    webs("30/active", "93/active", "41/active")
+    seen = use("disk", host="web")
+    assert seen.finding == (
+        "On web-2, 1 of 1 filesystem is above 80%: / is 93% full (7.0 GiB available of 100.0 GiB). "
+        "Nothing is above 80% on web-1 (30% full) or web-3 (41% full)."
+    )
+    assert {"web-1:/", "web-2:/", "web-3:/"} <= {fact.subject for fact in seen.facts}
+
+
+def test_hosts_with_a_gap_do_not_bury_the_full_one(use, webs):
+    webs(*["30/stale"] * 5, "93/active")
+    assert use("disk", host="web").finding.startswith("On web-6, 1 of 1 filesystem is above")
+
+
+def test_one_path_does_not_vouch_for_a_whole_host(use, webs):
+    webs(*["30/active"] * 5)
+    assert use("disk", host="web", path="/var").finding.startswith("/var is not above 80% on 5")
+
+
+def test_one_garbled_host_does_not_cost_the_others(use, webs):
+    webs("93/active", "30/garbled")
+    seen = use("service", host="web")
+    assert seen.status == "partial" and "93% full" in seen.finding
+    assert "Could not check the state on web-2" in seen.finding
+
+
+def test_a_health_url_counts_where_processes_cannot_be_seen(use, webs, configure):
+    webs("30/active")
+    configure(f'[services.nginx]\nprocess = "nginx"\nurl = "http://127.0.0.1:{dead_port()}"')
+    finding = use("service", check="status", name="nginx", host="web-1").finding
+    assert "is not healthy" in finding and "health URL did not answer" in finding
+
+
+@pytest.mark.parametrize(
+    ("name", "is_db"),
+    [("db01", True), ("prod-db-2", True), ("db000001", True), ("3db41c07e9f2", False), ("bot-7db9c5f4d8-x", False)],
+)  # fmt: skip
+def test_a_random_name_is_in_no_group_by_chance(name, is_db):
+    assert ("db" in groups(Host(name))) == is_db
+
+
+def test_the_catalogue_asks_prometheus_once(configure, monkeypatch):
+    monkeypatch.setattr("tools.hosts.prometheus.SHARED_SECONDS", 600)
+    monkeypatch.setattr("tools.hosts.prometheus._recent", {})
+    asked = []
+
+    class Prometheus(Exporter):
+        def do_GET(self):
+            asked.append(self.path)
+            result = [{"metric": {"instance": "web-7:9100"}, "value": [0, "1"]}]
+            reply = {"status": "success", "data": {"resultType": "vector", "result": result}}
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps(reply).encode())
+
+    with http_server(Prometheus) as url:
+        configure(f'local_host = false\n[prometheus]\nurl = "{url}"')
+        tools = build_tools(load_settings(None))
+        for name in ("disk", "service"):
+            names = tools[name].discover(Context(time.monotonic() + 60))
+            assert "web-7" in [each.value for each in names]
+    assert len(asked) == 1

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from bot.trace import SlackMessage
 from tests.support import hosts
-from tests.support.servers import free_port
+from tests.support.ports import dead_port
 from tools.base import Context
 from tools.hosts.local import log_times, logfile
 from tools.hosts.local.log_groups import Selection
@@ -96,7 +96,7 @@ def test_a_read_cut_short_says_so(log):
 
 
 async def test_a_proxys_errors_lead_to_its_upstream(ask, log, configure):
-    port = free_port()
+    port = dead_port()
     configure(f'[services.api]\nurl = "http://127.0.0.1:{port}/health"')
     error = (
         "[error] 7#7: *9 connect() failed (111: Connection refused) while connecting to upstream, "
@@ -113,10 +113,10 @@ async def test_a_proxys_errors_lead_to_its_upstream(ask, log, configure):
 async def test_the_operators_patterns_and_secrets_are_masked(ask, log, configure):
     configure('[redact]\npatterns = ["CUST-\\\\d+"]')
     os.environ["SHOP_API_TOKEN"] = "plainlooking"
-    log.write_text(lines((1, "ERROR CUST-881 sent plainlooking to redis://:made-up@cache")))
+    log.write_text(lines((1, "ERROR CUST-88120457 sent plainlooking to redis://:made-up@cache")))
     stored = (await ask("worker logs")).model_dump_json()
     assert "ERROR [redacted] sent [redacted] to redis://:[redacted]@cache" in stored
-    assert not any(secret in stored for secret in ("881 ", "plainlooking", "made-up"))
+    assert not any(secret in stored for secret in ("88120457", "plainlooking", "made-up"))
 
 
 MOMENTS = st.datetimes(datetime(2001, 9, 10), datetime(2033, 1, 1), timezones=st.just(UTC))  # noqa: DTZ001
@@ -204,7 +204,7 @@ async def test_a_window_with_an_end(ask, log, form):
 
 
 async def test_a_window_that_the_log_does_not_cover(ask, log):
-    log.write_text(lines((0, "ERROR latest")))
+    log.write_text(lines((-5, "ERROR latest")))  # ahead, in case midnight passes now
     trace = await ask("errors in worker yesterday?")
     assert trace.outcome == "partial" and "latest" not in trace.answer
 
@@ -225,3 +225,24 @@ def test_a_damaged_rotated_file_is_a_gap(use, log):
     log.with_suffix(".log.1.gz").write_bytes(b"not gzip")
     seen = use("service", check="logs", name="worker")
     assert seen.status == "partial" and "ERROR now" in seen.finding
+
+
+def test_a_zone_is_said_to_be_assumed_only_when_it_was(use, log):
+    log.write_text(lines((5, "ERROR zoned")))
+    assert "zone" not in use("service", check="logs", name="worker").source.rpartition(".log")[2]
+    bare = f"{ago(4).astimezone():%Y-%m-%d %H:%M:%S} ERROR bare\n"
+    log.write_text(lines((5, "INFO a")) + bare + lines((3, "INFO b")))
+    assert "times without a zone" in use("service", check="logs", name="worker").source
+
+
+def test_a_log_that_could_not_be_read_through_is_not_empty(use, log):
+    log.write_text("")
+    log.with_suffix(".log.1.gz").write_bytes(b"not gzip")
+    seen = use("service", check="logs", name="worker")
+    assert seen.status == "partial" and "empty" not in seen.finding
+
+
+def test_a_rare_error_is_not_called_the_commonest(use, log):
+    log.write_text(lines((600, "WARN slow"), (9, "WARN slow"), (5, "ERROR pool empty")))
+    finding = use("service", check="logs", name="worker", since="1d").finding
+    assert "The first of those is new" in finding

@@ -8,7 +8,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import trustme
 
-from tests.support.servers import free_port, silent_port
+from tests.support.ports import dead_port
+from tests.support.servers import silent_port
 
 
 @contextmanager
@@ -68,7 +69,7 @@ async def test_a_certificates_dates_are_given_even_when_it_fails(
 def test_tcp_targets(use, configure):
     with silent_port() as port:
         configure(f'[services.db]\naddress = "127.0.0.1:{port}"')
-        configure(f'[services.gone]\naddress = "127.0.0.1:{free_port()}"')
+        configure(f'[services.gone]\naddress = "127.0.0.1:{dead_port()}"')
         assert "is reached: TCP connects in" in use("service", check="probe", name="db").finding
     assert "TCP failed: Connection refused" in use("service", check="status", name="gone").finding
 

@@ -7,9 +7,13 @@ from http.server import BaseHTTPRequestHandler
 import psutil
 import pytest
 
-from tests.support.servers import eventually, free_port, http_server, silent_port
+from tests.support.ports import dead_port
+from tests.support.servers import eventually, http_server, silent_port
+from tools.base import Context
 from tools.hosts.local import memory
 from tools.hosts.local.processes import program_names
+from tools.hosts.readings import DESCRIBED, Owner, Process
+from tools.service.signs import process_sign
 
 
 @pytest.fixture
@@ -108,9 +112,9 @@ def test_health_urls(use, configure, code, verdict):
 
 def test_an_overview_covers_dead_and_silent_services(use, configure):
     with silent_port() as port:
-        configure(f'[services.a]\nurl = "http://127.0.0.1:{free_port()}"')
+        configure(f'[services.a]\nurl = "http://127.0.0.1:{dead_port()}"')
         configure(f'[services.b]\nurl = "http://127.0.0.1:{port}"')
-        finding = use("service", seconds=3).finding
+        finding = use("service").finding
     assert "load is" in finding and "Connection refused" in finding and "timed out" in finding
     assert finding.count("is not healthy") == 2
 
@@ -168,19 +172,21 @@ def test_a_busy_process_shows_its_cpu_at_once(use, tmp_path):
 
 
 async def test_who_has_a_port_and_how_near_its_file_limit_is(ask, tmp_path):
-    port = free_port()
     (tmp_path / "hoarder.py").write_text(
         "import os, resource, socket, time\nresource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))\n"
-        f"s = socket.create_server(('127.0.0.1', {port})); [os.dup(0) for _ in range(58)]\n"
-        "print(flush=True); time.sleep(600)"
+        "s = socket.create_server(('127.0.0.1', 0)); [os.dup(0) for _ in range(58)]\n"
+        "print(s.getsockname()[1], flush=True); time.sleep(600)"
     )
     with subprocess.Popen([sys.executable, "hoarder.py"], stdout=subprocess.PIPE) as child:
-        child.stdout.readline()
-        owner, files = await ask(f"who has {port}?"), await ask("too many open files")
-        child.kill()
+        try:
+            port = int(child.stdout.readline())
+            owner, files = await ask(f"who has {port}?"), await ask("too many open files")
+        finally:
+            child.kill()
     assert f"hoarder (pid {child.pid}" in owner.answer
     assert f"127.0.0.1:{port} (loopback only)" in owner.answer
     assert "62 of 64 open files" in files.answer and "1 LISTEN" in files.answer
+    port = dead_port()
     assert f"Nothing listens on port {port}" in (await ask(f"who is on port {port}?")).answer
 
 
@@ -218,8 +224,8 @@ def test_a_health_page_that_says_down(use, configure):
 
 
 async def test_anything_down_leads_with_the_trouble_and_looks_everywhere(ask, shop, configure):
-    configure(f'[services.billing]\nurl = "http://127.0.0.1:{free_port()}"')
-    configure(f'[hosts.web-1]\nnode_exporter = "http://127.0.0.1:{free_port()}"')
+    configure(f'[services.billing]\nurl = "http://127.0.0.1:{dead_port()}"')
+    configure(f'[hosts.web-1]\nnode_exporter = "http://127.0.0.1:{dead_port()}"')
     trace = await ask("is anything down?")
     assert trace.answer.startswith("billing is not healthy") and "web-1" in trace.not_checked[0]
     assert [step.call.tool for step in trace.steps] == ["service", "queue"]
@@ -231,3 +237,24 @@ async def test_anything_down_leads_with_the_trouble_and_looks_everywhere(ask, sh
 async def test_what_this_machine_cannot_tell_is_partial(ask, question):
     trace = await ask(question)
     assert trace.outcome == "partial" and "Nothing stands out" not in trace.answer
+
+
+def test_naming_its_hosts_does_not_turn_an_address_into_a_process(use, configure):
+    with http_server(Health) as url:
+        configure(f'[services.storefront]\nurl = "{url}/200"\nhosts = ["localhost"]')
+        finding = use("service", check="status", name="storefront").finding
+    assert finding.startswith("storefront is up: its health URL answered HTTP 200")
+
+
+def test_a_cut_list_of_processes_gives_no_count():
+    def text(number):
+        owners = [Owner(pid=pid, name="php") for pid in range(1, number + 1)]
+        found = [Process(owner=owner, started=datetime.now(UTC)) for owner in owners]
+        return process_sign("php", found, "web-1", Context(0)).text
+
+    assert "pid 1, 2, 3 and 2 more" in text(5) and "pid 1, 2, 3 and others" in text(DESCRIBED)
+
+
+def test_an_overview_with_nothing_to_look_at_says_so(use, configure):
+    configure('local_host = false\n[services.api]\nlog = "api.log"')
+    assert "I can measure no host" in use("service").finding

@@ -1,23 +1,33 @@
 """One observation from several sources read at once."""
 
+import logging
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import wait
+from concurrent.futures import Future, wait
 
 from tools.base import Context
 from tools.observation import Observation, Status, failure
+from tools.phrases import cause
 from tools.threads import in_background
+
+logger = logging.getLogger(__name__)
 
 
 def in_parallel(
     checks: Mapping[str, Callable[[], Observation]], context: Context
 ) -> list[Observation]:
-    """Run the checks, each keyed by what it reads. A slow one does not hold up the rest."""
+    """Run the checks, each keyed by what it reads. A slow or broken one does not cost the rest."""
     running = {what: in_background(check) for what, check in checks.items()}
     wait(running.values(), context.seconds_left)
-    return [
-        check.result() if check.done() else failure("timeout", what, what, "no answer in time")
-        for what, check in running.items()
-    ]
+    return [_outcome(what, check) for what, check in running.items()]
+
+
+def _outcome(what: str, check: Future[Observation]) -> Observation:
+    if not check.done():
+        return failure("timeout", what, what, "no answer in time")
+    if error := check.exception():
+        logger.debug("Checking %s failed", what, exc_info=error)
+        return failure("error", what, what, f"{type(error).__name__}: {cause(error)}")
+    return check.result()
 
 
 def combine(parts: Sequence[Observation], source: str = "") -> Observation:

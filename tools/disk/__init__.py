@@ -12,7 +12,7 @@ from tools.cues import ALL
 from tools.disk import cues
 from tools.disk.contents import deleted_open, largest
 from tools.disk.growth import growth
-from tools.disk.usage import usage
+from tools.disk.usage import highest, usage
 from tools.hosts import Hosts
 from tools.hosts.base import Request
 from tools.hosts.fanout import Check, across
@@ -59,16 +59,18 @@ def run(hosts: Hosts, settings: Disk, args: DiskArgs, context: Context) -> Obser
     match args.check:
         case "usage":
             read = partial(usage, request, limit, context)
-            check = Check(args.path or "filesystems", read, f"Nothing is above {limit:g}%")
+            fine = f"{args.path} is not" if args.path else "Nothing is"
+            what = args.path or "filesystems"
+            check = Check(what, read, f"{fine} above {limit:g}%", figure=highest)
             wanted = wanted or (None if args.path else ALL)  # "any disk" means any host's
         case "largest":
             check = Check(f"sizes in {args.path or 'the disk'}", partial(largest, request, context))
         case "deleted_open":
             read = partial(deleted_open, request, context)
-            check = Check("open files", read, "No deleted file is held open")
+            there = f" in {args.path}" if args.path else ""
+            check = Check("open files", read, f"No deleted file is held open{there}")
         case "growth":
             read = partial(growth, request, context)
-            check = Check(
-                f"growth of {args.path or 'filesystems'}", read, "Nothing fills within a week"
-            )
+            fine = f"{args.path} does not fill" if args.path else "Nothing fills"
+            check = Check(f"growth of {args.path or 'filesystems'}", read, f"{fine} within a week")
     return across(hosts, wanted, check, context)

@@ -10,7 +10,7 @@ from tools.phrases import count, series, size
 NAMED = 8
 SHOWN = 12
 
-WHY = words("why cause what's_on what_is_on culprit")
+_WHY = words("why cause what's_on what_is_on culprit")
 _MYSTERY = words("no_space enospc can't_write cannot_write inode quota")
 
 
@@ -30,6 +30,9 @@ def usage(request: Request, limit: float, context: Context, host: Host) -> Obser
     if reading.unread:
         finding += f" Could not read {series(list(reading.unread), NAMED)}."
     shown = found[:SHOWN]
+    quotas = Beyond(
+        about=f"quotas on {host.name}: they are on, and I cannot read them", cues=_MYSTERY
+    )
     return Observation(
         status="partial" if reading.unread else "ok",
         source=host.source("filesystems"),
@@ -41,18 +44,18 @@ def usage(request: Request, limit: float, context: Context, host: Host) -> Obser
             *(fact for filesystem in shown for fact in _facts(filesystem, host, limit)),
         ),
         leads=_leads(found[0], host, limit),
-        beyond=(
-            Beyond(
-                about=f"quotas on {host.name}: they are on, and I cannot read them", cues=_MYSTERY
-            ),
-        )
-        if any(filesystem.quotas for filesystem in found)
-        else (),
+        beyond=(quotas,) if any(filesystem.quotas for filesystem in found) else (),
         gaps=unread(reading.unread, host),
         shown=len(shown),
         total=len(found) + len(reading.unread),
         readings={series_key(host, f): f.available for f in found},
     )
+
+
+def highest(seen: Observation) -> str:
+    """The one figure that sums up what `usage` saw."""
+    used = [int(fact.value or 0) for fact in seen.facts if fact.name == "used_percent"]
+    return f"{'at most ' if len(used) > 1 else ''}{max(used)}% full"
 
 
 def unread(reasons: dict[str, str], host: Host) -> tuple[str, ...]:
@@ -119,7 +122,7 @@ def _leads(worst: Filesystem, host: Host, limit: float) -> tuple[Lead, ...]:
             args={"check": "largest", "path": worst.mount, **host.arg},
             reason=f"See what takes the space and the inodes of {worst.mount}.",
             about=f"what fills {worst.mount} on {host.name}",
-            cues=(*WHY, *_MYSTERY),
+            cues=(*_WHY, *_MYSTERY),
         ),
     )
 

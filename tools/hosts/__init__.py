@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from fnmatch import fnmatchcase
 from itertools import chain
 
@@ -12,10 +11,13 @@ from tools.cues import ALL
 from tools.hosts.base import Host
 from tools.hosts.local import LocalHost
 from tools.hosts.metrics import NodeExporterHost
-from tools.hosts.prometheus import discover
+from tools.hosts.prometheus import discover, recently_discovered
 from tools.hosts.ssh import SshHost
 from tools.observation import CheckFailed
 from tools.phrases import series
+
+# A container's id or a pod's hash, in which "db" is not a word.
+_RANDOM = re.compile(r"\b(?![a-z]+\d+\b)[0-9a-f]{8,}\b")
 
 
 class Hosts:
@@ -36,8 +38,7 @@ class Hosts:
 
     def discovered(self, context: Context) -> list[Host]:
         """Those that only Prometheus knows. Raises CheckFailed."""
-        found = discover(self._prometheus, context) if self._prometheus else []
-        return [h for h in found if not any(_is_called(h, own.name) for own in self.listed)]
+        return self._unlisted(discover(self._prometheus, context)) if self._prometheus else []
 
     def find(self, wanted: str | None, context: Context) -> tuple[list[Host], list[str]]:
         """The hosts meant, and gaps. An unknown name never means the local machine.
@@ -67,9 +68,12 @@ class Hosts:
         return found, gaps + [f"host {n}: not a host I know" for n in names if not matches[n]]
 
     def known(self, context: Context) -> list[Host]:
-        with suppress(CheckFailed):
-            return [*self.listed, *self.discovered(context)]
-        return self.listed
+        """The remote hosts that a question may name."""
+        found = recently_discovered(self._prometheus, context) if self._prometheus else []
+        return [*self.listed, *self._unlisted(found)]
+
+    def _unlisted(self, found: Sequence[Host]) -> list[Host]:
+        return [h for h in found if not any(_is_called(h, own.name) for own in self.listed)]
 
     def _is_local(self, host: Host) -> bool:
         return self.local is not None and host.name == self.local.name
@@ -78,7 +82,8 @@ class Hosts:
 def groups(host: Host) -> set[str]:
     """Those in its settings, and the words of its name: prod-web-2 is in prod, web and prod-web."""
     short = host.name.lower().partition(".")[0]
-    named = {re.sub(r"[-_]?\d+$", "", short), *re.findall(r"[a-z]{2,}", short)} - {short, ""}
+    words = re.findall(r"[a-z]{2,}", _RANDOM.sub("", short))
+    named = {re.sub(r"[-_]?\d+$", "", short), *words} - {short, ""}
     return named | {group.lower() for group in host.groups}
 
 

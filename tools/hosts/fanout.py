@@ -25,6 +25,8 @@ class Check:
     """Said of the hosts whose observation is not `notable`, when they are too many to list."""
     is_wordy: bool = False
     """Then any more than one is too many."""
+    figure: Callable[[Observation], str] | None = None
+    """Stands for a fine host's finding beside a host in trouble, which that would bury."""
 
 
 def across(hosts: Hosts, wanted: str | None, check: Check, context: Context) -> Observation:
@@ -60,6 +62,7 @@ def across(hosts: Hosts, wanted: str | None, check: Check, context: Context) -> 
 def _summary(parts: dict[Host, Observation], check: Check) -> Observation:
     silent = [host for host, part in parts.items() if part.failed]
     notable = [h for h, part in parts.items() if not part.failed and (part.notable or part.gaps)]
+    notable.sort(key=lambda host: not parts[host].notable)  # trouble before a mere gap
     fine = [host for host in parts if host not in silent and host not in notable]
     told = notable[:IN_FULL]
     sentences = [parts[host].finding for host in told]
@@ -71,7 +74,11 @@ def _summary(parts: dict[Host, Observation], check: Check) -> Observation:
         sentences += [parts[host].finding for host in silent]
     if len(notable) + len(fine) <= (1 if check.is_wordy else IN_FULL):
         told += fine
-        sentences += [parts[host].finding for host in fine]
+        if check.figure and fine and any(part.notable for part in parts.values()):
+            briefly = [f"{host.name} ({check.figure(parts[host])})" for host in fine]
+            sentences.append(f"{check.fine} on {series(briefly, last='or')}.")
+        else:
+            sentences += [parts[host].finding for host in fine]
     elif fine:
         sentences.append(f"{check.fine} on {count(len(fine), 'host')}: {_names(fine)}.")
     source = f"{check.what} on {_names(list(parts))}"

@@ -1,6 +1,8 @@
 """Hosts that Prometheus scrapes with node_exporter. It also knows their past."""
 
 import re
+import threading
+import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
@@ -18,6 +20,11 @@ _SEEN = "last_over_time(node_uname_info[1d])"
 _TARGETS = " or on(instance, job) ".join(
     [_SEEN, f"(up and on(job) {_SEEN})", 'up{job=~".*node.*"}']
 )
+
+SHARED_SECONDS = 5
+
+_recent: dict[str, tuple[float, list[Host]]] = {}
+_recent_lock = threading.Lock()
 
 
 class PrometheusHost(MetricsHost):
@@ -64,6 +71,19 @@ def discover(server: Prometheus, context: Context) -> list[Host]:
         PrometheusHost(name if uses[name] == 1 else instance, targets[instance], server)
         for instance, name in sorted(names.items())
     ]
+
+
+def recently_discovered(server: Prometheus, context: Context) -> list[Host]:
+    """For the catalogue, which `disk` and `service` fill together. Empty if it does not answer."""
+    key = server.model_dump_json()
+    with _recent_lock:
+        if key not in _recent or time.monotonic() - _recent[key][0] > SHARED_SECONDS:
+            try:
+                found = discover(server, context)
+            except CheckFailed:
+                found = []
+            _recent[key] = time.monotonic(), found
+        return _recent[key][1]
 
 
 def _names(labels: Mapping[str, str]) -> list[str]:

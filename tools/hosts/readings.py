@@ -7,6 +7,9 @@ from datetime import datetime
 
 from tools.observation import Value
 
+DESCRIBED = 20
+"""The most processes that a list holds."""
+
 
 def _percent(part: int, whole: int) -> int:
     """Rounded up, as `df` does."""

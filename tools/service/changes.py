@@ -41,7 +41,7 @@ def changes(request: Request, settings: Settings, context: Context, host: Host) 
         status="partial",
         source=host.source("start times"),
         finding=finding,
-        notable=bool(events),
+        notable=bool(told),
         leads=(lead,) if settings.cloud else (),
         gaps=(f"packages, configuration files and deploys on {host.name}: I do not read them",),
         caveat=Caveat(text="Being close in time does not make a change the cause.", unless="cause")

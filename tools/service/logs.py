@@ -32,9 +32,9 @@ def logs(
     """With no service named, those of every listed service that has a log."""
 
     def read(each: Subject) -> Observation:
-        check = Check(
-            f"the logs of {each.name}", partial(_on, each, request, settings, context), "No errors"
-        )
+        fine = f'No line with "{request.contains}"' if request.contains else "No errors"
+        run = partial(_on, each, request, settings, context)
+        check = Check(f"the logs of {each.name}", run, fine)
         return across(hosts, wanted or each.hosts, check, context)
 
     if subject:
@@ -84,11 +84,11 @@ def _on(
         f"The log of {subject.name} on {host.name} has {matched} "
         f"{_window(log, request.until, context)}."
     ]
-    gaps = (
-        []
-        if log.finished
-        else [f"older lines of {what}: too many for one call, or in a file that I cannot read"]
-    )
+    gaps = []
+    if not log.finished:
+        gaps.append(
+            f"older lines of {what}: too many for one call, or in a file that I cannot read"
+        )
     if withheld:
         gaps.append(f"the text of {what}: it is not a listed service")
         sentences.append(remedy)
@@ -133,21 +133,20 @@ def _window(log: Log, until: datetime | None, context: Context) -> str:
         return f"from {context.clock(start)} to {context.clock(until)} ({read})"
     if log.read_from:
         return f"since {context.clock(log.read_from)} ({read})"
-    return (
-        f"({read}; they carry no time that I know, so no window applies)"
-        if log.lines
-        else "(it is empty)"
-    )
+    if log.lines:
+        return f"({read}; they carry no time that I know, so no window applies)"
+    return "(it is empty)" if log.finished else f"({read}; the rest could not be)"
 
 
 def _onset(log: Log, context: Context) -> list[str]:
     """Only a long quiet stretch before its first line shows that an error is new."""
     first = log.groups[0].first if log.groups else None
-    if first and log.read_from and first - log.read_from > QUIET:
-        return [
-            f"The commonest is new: nothing like it from {context.clock(log.read_from)} until then."
-        ]
-    return []
+    if not (first and log.read_from and first - log.read_from > QUIET):
+        return []
+    # Errors are listed ahead of warnings, however many those are.
+    is_commonest = log.groups[0].count == max(group.count for group in log.groups)
+    which = "The commonest" if is_commonest else "The first of those"
+    return [f"{which} is new: nothing like it from {context.clock(log.read_from)} until then."]
 
 
 def _group(group: LogGroup, context: Context) -> str:

@@ -34,7 +34,7 @@ def overview(wanted: str | None, hosts: Hosts, settings: Settings, context: Cont
 
     listed = [s for s in all_listed(settings) if s.is_remote or not s.by_name]
     checks = {s.name: partial(status, s, s.hosts, hosts, settings, context) for s in listed}
-    if hosts:
+    if hosts or not checks:
         checks["the hosts"] = partial(_look, hosts, ALL, check, context)
     parts = dict(zip(checks, in_parallel(checks, context), strict=True))
     fine = [s.name for s in listed if not _needs_a_look(parts[s.name])]

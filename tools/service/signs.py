@@ -10,7 +10,7 @@ from datetime import UTC, datetime, timedelta
 
 from tools import http
 from tools.base import Context
-from tools.hosts.readings import Process, Unit
+from tools.hosts.readings import DESCRIBED, Process, Unit
 from tools.observation import CheckFailed, Fact, facts
 from tools.phrases import clip, count, duration, series
 
@@ -85,7 +85,9 @@ def process_sign(name: str, processes: list[Process], host: str, context: Contex
     known = facts(name, running=bool(live))
     if not processes:
         return Sign(source, f"no process named {name} is running on {host}", False, known)
-    pids = series([str(process.owner.pid) for process in live or processes], 3)
+    numbers = [str(process.owner.pid) for process in live or processes]
+    # A full list may have been cut, so its length is no count.
+    pids = series([*numbers[:3], "others"]) if len(processes) >= DESCRIBED else series(numbers, 3)
     if not live:
         return Sign(source, f"process {name} on {host} is suspended (pid {pids})", False, known)
     since = context.clock(live[0].started)

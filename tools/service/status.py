@@ -19,7 +19,7 @@ from tools.service import probes
 from tools.service.signs import Sign, listening, process_sign, unit_sign, url_sign
 from tools.service.subject import Subject
 
-WHY = words("why cause reason wrong happen going_on")
+_WHY = words("why cause reason wrong happen going_on")
 _PAST = words("restart ran did_run last_night succeed finish complete last_run crash flapping")
 _SLOW = words("slow latency sluggish")
 
@@ -29,7 +29,9 @@ def status(
 ) -> Observation:
     service = subject.service
     for_each_host = "{host}" in (service.url or "")
-    if (subject.is_remote and not wanted and not for_each_host) or (service.url and not hosts):
+    # Its own `hosts` say where its log is. They do not turn its address into a process.
+    by_address = subject.is_remote and wanted in {None, subject.hosts} and not for_each_host
+    if by_address or (service.url and not hosts):
         if service.url:
             unread = (
                 [] if subject.is_remote else [f"how {subject.name} runs: no host is configured"]
@@ -49,7 +51,7 @@ def _on(subject: Subject, settings: Settings, context: Context, host: Host) -> O
     # Metrics know units only, so a process's name is tried as a unit's.
     unit = subject.unit or (None if host.lists_files else subject.name)
     found = host.inspect(Request(unit=unit, process=subject.process), context)
-    if subject.by_name or unit != subject.unit:
+    if subject.by_name or (unit != subject.unit and not url):
         seen = _by_name(subject, found, host, settings, context)
     else:
         seen = _as_listed(subject, found, url, host, context)
@@ -78,7 +80,7 @@ def _with_next_steps(
         args: dict[str, JsonValue] = {"check": "logs", "name": name, **where}
         reason = "Its last log lines may say why."
         leads.append(
-            Lead(tool="service", args=args, reason=reason, about=f"the logs of {name}", cues=WHY)
+            Lead(tool="service", args=args, reason=reason, about=f"the logs of {name}", cues=_WHY)
         )
     elif seen.notable and not leads:
         beyond.append(Beyond(about=f"the cause: I know of no log of {name}", cues=("why",)))
@@ -103,6 +105,8 @@ def _as_listed(
         signs.append(Sign(f"systemd on {host.name}", text, good=False))
     if subject.process and found.processes is not None:
         signs.append(process_sign(subject.process, found.processes, host.name, context))
+    elif subject.process and not signs:
+        gaps.append(_no_processes(host))
     if url:
         signs.append(url_sign(subject.name, url, context))
     if not signs:
@@ -128,7 +132,7 @@ def _by_name(
         return _observe(f"Nothing is named exactly {name}, but ", others, gaps)
     if found.processes is None:
         finding = f"There is no such unit as {subject.name} on {host.name}."
-        gaps.append(f"processes on {host.name}: {host.backend} does not list them")
+        gaps.append(_no_processes(host))
     else:
         units = found.no_units or "there is no such unit"
         finding = f"No process named {name} is running on {host.name}, and {units}."
@@ -151,6 +155,10 @@ def _by_name(
         leads=tuple(leads),
         gaps=tuple(gaps),
     )
+
+
+def _no_processes(host: Host) -> str:
+    return f"processes on {host.name}: {host.backend} does not list them"
 
 
 def _unit(found: Inspection, host: Host, context: Context, *, with_process: bool) -> Sign:

@@ -21,7 +21,6 @@ from tools.observation import CheckFailed
 from tools.phrases import clip
 
 ENTRIES = 50_000
-LATEST = 5
 
 _ACCESS = "Add OpsLens's user to the group systemd-journal."
 _USE_FILE = "Give the service a log file in that host's settings."
@@ -70,7 +69,7 @@ class Journal:
             matched=groups.matched,
             groups=groups.top(),
             patterns=groups.patterns,
-            latest=[clip(line.text, log_groups.LINE) for line in lines[-LATEST:]],
+            latest=[clip(line.text, log_groups.LINE) for line in lines[-log_groups.LATEST :]],
             traceback=groups.traceback,
             read_from=max(since, first.at) if finished else lines[0].at,
             newest=lines[-1].at if lines else None,

@@ -9,6 +9,7 @@ from tools.phrases import clip
 
 COLOUR = re.compile(r"\x1b\[[\d;]*m")
 TOP = 5
+LATEST = 5
 TRACKED = 5_000
 LINE = 300
 TRACEBACK = 1_200

@@ -2,6 +2,9 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+LONGEST = 2_000  # of a line; the rest is not looked at
 
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 _MONTH = f"(?P<month>{'|'.join(_MONTHS)})"
@@ -19,16 +22,25 @@ _EPOCH = re.compile(r'"(?:ts|time|timestamp)": ?(1\d{9})')
 _REACH = 120  # further in, a date is part of the message; in JSON it may be anywhere
 
 
-def split(line: str) -> tuple[datetime | None, str]:
-    """The line's time, and the rest of it. A time that names no zone is in this machine's."""
+class Timed(NamedTuple):
+    at: datetime | None
+    text: str
+    zoneless: bool = False
+    """Its time names no zone, so it was read in this machine's."""
+
+
+def split(line: str) -> Timed:
+    """The line's time, and the rest of it."""
+    line = line[:LONGEST]
     head = line if line.startswith("{") else line[:_REACH]
     if line.startswith("{") and (epoch := _EPOCH.search(line)):
-        return datetime.fromtimestamp(int(epoch[1]), UTC), line
+        return Timed(datetime.fromtimestamp(int(epoch[1]), UTC), line)
     for pattern in _FORMATS:
         if (match := pattern.search(head)) and (moment := _moment(match.groupdict())):
             rest = f"{line[: match.start()]}{line[match.end() :]}".replace("[]", "", 1)
-            return moment, line if line.startswith("{") else rest.strip(" -:|")
-    return None, line
+            text = line if line.startswith("{") else rest.strip(" -:|")
+            return Timed(moment, text, zoneless=not match.groupdict().get("zone"))
+    return Timed(None, line)
 
 
 def _moment(parts: dict[str, str | None]) -> datetime | None:

@@ -20,7 +20,6 @@ from tools.phrases import cause, clip
 
 BLOCK = 1 << 20
 COMPRESSED = 32 << 20  # a gzip file cannot be read backwards, so it is unpacked in memory
-LATEST = 5
 ENTRY_LINES = 200
 
 _ROTATED = re.compile(r"[.-][\d_-]+(\.gz)?")
@@ -47,6 +46,7 @@ def read(path: Path, selection: log_groups.Selection, context: Context) -> Log:
         ) from None
     except OSError as error:
         raise CheckFailed("error", f"{path}: {cause(error)}") from None
+    begins_late = reader.finished and reader.oldest and reader.oldest > since
     return Log(
         source=str(path),
         lines=reader.lines,
@@ -58,10 +58,8 @@ def read(path: Path, selection: log_groups.Selection, context: Context) -> Log:
         read_from=reader.oldest and max(reader.oldest, since),
         newest=reader.newest,
         finished=reader.finished,
-        begins=reader.oldest
-        if reader.finished and reader.oldest and reader.oldest > since
-        else None,
-        zone=time.strftime("%Z"),
+        begins=reader.oldest if begins_late else None,
+        zone=time.strftime("%Z") if reader.assumed_zone else "",
     )
 
 
@@ -85,6 +83,7 @@ class _Reader:
         self.oldest: datetime | None = None
         self.newest: datetime | None = None
         self.finished = True
+        self.assumed_zone = False
         self._since, self._until = selection.since, selection.until
         self._contains = selection.contains.lower() if selection.contains else None
         self._context = context
@@ -117,18 +116,22 @@ class _Reader:
 
     def _take(self, block: str) -> bool:
         lines = (log_groups.COLOUR.sub("", block) if "\x1b" in block else block).splitlines()
-        self.newest = self.newest or _first_time(lines[::-1])
-        start = _first_time(lines)
+        first, last = _first_timed(lines), _first_timed(lines[::-1])
+        self.assumed_zone |= first.zoneless or last.zoneless
+        self.newest = self.newest or last.at
+        start = first.at
         self.oldest = start or self.oldest
         wants_more = start is None or start >= self._since
         if not wants_more:
             lines = lines[_first_from(self._since, lines) :]
-        if self._until:
-            lines = (
-                lines[: _first_from(self._until, lines)] if not start or start < self._until else []
-            )
+        if self._until and start and start >= self._until:
+            lines = []
+        elif self._until:
+            lines = lines[: _first_from(self._until, lines)]
         self.lines += len(lines)
-        self.latest = self.latest or [clip(line, log_groups.LINE) for line in lines[-LATEST:]]
+        self.latest = self.latest or [
+            clip(line, log_groups.LINE) for line in lines[-log_groups.LATEST :]
+        ]
         needles = [self._contains] if self._contains else log_groups.NEEDLES
         self._group(lines, _lines_with(needles, "\n".join(lines).lower()))
         return wants_more
@@ -136,18 +139,22 @@ class _Reader:
     def _group(self, lines: list[str], candidates: list[int]) -> None:
         done = 0
         for index in candidates:
-            if index < done or not (self._contains or log_groups.is_trouble(lines[index][:2000])):
+            if index < done or not self._is_wanted(lines[index]):
                 continue
             first, end = index, index + 1
             while first > max(done, index - ENTRY_LINES) and _CONTINUES.match(lines[first]):
                 first -= 1
             while end < min(len(lines), index + ENTRY_LINES) and _continues(lines, end):
                 end += 1
-            at, line = log_times.split(lines[first][:2000])
-            if not (self._contains or log_groups.is_trouble(line)):
+            at, line, zoneless = log_times.split(lines[first])
+            self.assumed_zone |= zoneless
+            if not self._is_wanted(line):
                 first, line = first + 1, lines[min(first + 1, index)]  # a bare traceback
             self.groups.add(at, "\n".join([line, *lines[first + 1 : end]]))
             done = end
+
+    def _is_wanted(self, candidate: str) -> bool:
+        return bool(self._contains) or log_groups.is_trouble(candidate[: log_times.LONGEST])
 
 
 def _lines_with(needles: Sequence[str], text: str) -> list[int]:
@@ -169,19 +176,20 @@ def _continues(lines: list[str], index: int) -> bool:
     if _CONTINUES.match(lines[index]):
         return True
     # The line after the last frame names the exception, whatever that is called.
-    return lines[index - 1].startswith("  ") and log_times.split(lines[index])[0] is None
+    return lines[index - 1].startswith("  ") and log_times.split(lines[index]).at is None
 
 
 def _first_from(moment: datetime, lines: list[str]) -> int:
     """The index of the first line written at or after `moment`."""
-    if (last := _first_time(lines[::-1])) is None or last < moment:
+    if (last := _first_timed(lines[::-1]).at) is None or last < moment:
         return len(lines)
-    times = (log_times.split(line[:2000])[0] for line in lines)
+    times = (log_times.split(line).at for line in lines)
     return next(index for index, at in enumerate(times) if at and at >= moment)
 
 
-def _first_time(lines: list[str]) -> datetime | None:
-    return next((at for line in lines[:500] if (at := log_times.split(line[:2000])[0])), None)
+def _first_timed(lines: list[str]) -> log_times.Timed:
+    timed = (line for line in map(log_times.split, lines[:500]) if line.at)
+    return next(timed, log_times.Timed(None, ""))
 
 
 def _blocks(file: BinaryIO) -> Iterator[str]:

@@ -10,9 +10,7 @@ from pathlib import Path, PurePath
 
 import psutil
 
-from tools.hosts.readings import Owner, Process
-
-DESCRIBED = 20
+from tools.hosts.readings import DESCRIBED, Owner, Process
 
 _INTERPRETER = re.compile(r"(python|pypy|ruby|perl|php|node|java|bash|dash|sh)[\d.]*")
 _INLINE_CODE = {"-c", "-e", "-r", "--eval"}
@@ -73,13 +71,13 @@ def find(name: str | None, pid: int | None) -> tuple[list[Process], dict[str, li
 
 
 def started_since(since: datetime) -> list[Process]:
-    """Daemons only: the children of init."""
+    """Daemons only: the children of init. Of too many, the newest."""
     found = []
     for process in running():
         with suppress(psutil.Error):
             if process.ppid() == 1 and process.create_time() >= since.timestamp():
                 found.append(process)
-    return describe_all(found)
+    return describe_all(sorted(found, key=psutil.Process.create_time, reverse=True))
 
 
 def describe_all(found: list[psutil.Process]) -> list[Process]:
