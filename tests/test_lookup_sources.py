@@ -17,7 +17,7 @@ from config.errors import SetupError
 from config.load import load_settings
 from config.settings import Settings
 from tests.support.servers import http_server, silent_port
-from tools.lookup import redis_acl
+from tools.lookup import redis_acl, sql
 from tools.lookup.promql import filled
 from tools.lookup.records import flatten
 from tools.lookup.web import address
@@ -296,3 +296,11 @@ def test_questions(question, expected):
     calls = make_plan(question, Brief(specs)).calls
     assert [tuple(c.args.values()) for c in calls if c.tool == "lookup"] == expected
     assert len(calls) == len(expected) or not expected
+
+
+@pytest.mark.parametrize(
+    "url", ["postgres://u@h/shop?password=x@made-up", "mysql://u:x@made-up/x@h/shop", "sqlite:///a/shop"]
+)  # fmt: skip
+def test_a_source_names_the_database_and_no_part_of_its_password(url):
+    [lookup] = Settings(lookups={"o": {"database": url, "sql": "select :id"}}).lookups.values()
+    assert sql.location(lookup) == "shop"

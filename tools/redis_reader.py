@@ -1,5 +1,6 @@
 """A connection to someone's production Redis that can send only the commands it is given."""
 
+import re
 from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -63,6 +64,16 @@ class RedisReader:
     def now(self) -> datetime:
         seconds, microseconds = self.read("TIME")
         return datetime.fromtimestamp(int(seconds) + int(microseconds) / 1e6, UTC)
+
+
+def pairs(flat: Sequence[Any]) -> list[tuple[Any, Any]]:
+    """Redis's name, value, name, value."""
+    return list(zip(flat[::2], flat[1::2], strict=True))
+
+
+def literal(text: str) -> str:
+    """A key pattern that matches only `text`."""
+    return re.sub(r"[\\*?\[\]]", r"\\\g<0>", text)
 
 
 def _weight(reply: Any) -> int:

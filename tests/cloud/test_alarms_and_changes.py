@@ -20,7 +20,9 @@ def test_alarms(check, front):
     aws.alarm("db-hot", EU, "OK", "AWS/RDS", DBInstanceIdentifier="ledger")
     aws.alarm("blind", EU, "INSUFFICIENT_DATA")
     aws.alarm("TargetTracking-web-AlarmLow-1", WEST, "ALARM")
-    finding = check("alarms").finding
+    seen = check("alarms")
+    finding = seen.finding
+    assert seen.notable and not none.notable
     assert "Of 4 CloudWatch alarms in us-west-2 and eu-west-1, 1 is firing. Alarm hot in" in finding
     assert f"(CPUUtilization of {web} above 80)" in finding
     assert "judge: blind" in finding and "1 routine scale-in alarm" in finding

@@ -71,7 +71,7 @@ def test_the_worst_come_first_and_billed_reads_are_capped(check, front, ec2, mon
     web = aws.instances("web", WEST, count=7)
     ec2.stop_instances(InstanceIds=web[-1:])
     seen = check("health", kind="ec2")
-    assert seen.finding.startswith("7 resources, 1 down or failing a check")
+    assert seen.notable and seen.finding.startswith("7 resources, 1 down or failing a check")
     assert f"worst first. EC2 instance {web[-1]}" in seen.finding
     [billed] = [r for r in front.requests if r.operation == "GetMetricData"]
     assert len(billed.params["MetricDataQueries"]) == 3

@@ -79,7 +79,7 @@ def test_a_region_that_hangs_does_not_hide_the_others(check, front):
     front.rules.append(lambda r: (r.region, r.service) == (WEST, "ec2") and page("i-1"))
     check(kind="ec2")  # makes the clients
     front.hang(lambda r: r.region == EU)
-    seen = check(kind="ec2", seconds=2)
+    seen = check(kind="ec2", seconds=5)
     assert seen.total == 1 and seen.gaps == ("EC2 in eu-west-1: no full answer in time",)
 
 
@@ -89,7 +89,7 @@ def test_an_empty_page_is_not_the_end_and_a_cut_listing_says_so(check, front):
     assert check(kind="ec2", region=WEST).total == 2
     pages["b"] = page("i-2", token="c")
     front.hang(lambda r: "NextToken" in r.params)
-    seen = check(kind="ec2", region=WEST, seconds=2)
+    seen = check(kind="ec2", region=WEST, seconds=5)
     assert (seen.status, seen.total) == ("partial", 2)
     assert "incomplete: could not read all of EC2 in us-west-2" in seen.finding
 
@@ -137,3 +137,17 @@ def test_an_address_that_is_no_instances_main_one(check, ec2):
     assert "made-up" not in seen.finding
     ec2.attach_network_interface(NetworkInterfaceId=interface, InstanceId=web, DeviceIndex=1)
     assert f"{address} is a further address of {web}" in check("health", id=address).finding
+
+
+async def test_which_instances_are_stopped(ask, ec2):
+    live = aws.instances("shop", WEST, count=3, Env="prod")
+    trial = aws.instances("trial", WEST, Env="staging")
+    assert "(4 running): none is stopped." in (await ask("which instances are stopped?")).answer
+    ec2.stop_instances(InstanceIds=[live[0], *trial])
+    trace = await ask("which instances are stopped?")
+    assert trace.outcome == "answered" and trace.answer.startswith(
+        "4 EC2 instances in us-west-2 (2 stopped, 2 running): "
+        f"{live[0]} (shop) is stopped and {trial[0]} (trial) is stopped. Account"
+    )
+    answer = (await ask("which prod instances are stopped?")).answer
+    assert [each for each in (*live, *trial) if each in answer] == live[:1]

@@ -11,7 +11,8 @@ from config.settings import Settings
 from tests.support import aws
 from tests.support.aws_front import event
 from tools.cloud import build, iam_policy
-from tools.cloud.client import ALLOWED, Aws
+from tools.cloud.allowlist import ALLOWED
+from tools.cloud.client import Aws
 
 WEST = "us-west-2"
 SECRET = "made-up-secret"
@@ -123,7 +124,11 @@ def test_the_policy_follows_the_settings():
         return policy and policy["Statement"][0]["Action"]
 
     assert actions(None) is None and actions(None, "rq") is None
-    assert actions(None, "sqs") == ["sqs:GetQueueAttributes", "sqs:GetQueueUrl"]
+    assert actions(None, "sqs") == [
+        "cloudwatch:GetMetricData",
+        "sqs:GetQueueAttributes",
+        "sqs:GetQueueUrl",
+    ]
     assert "sqs:GetQueueUrl" not in actions(SETTINGS.cloud, "rq")
     assert {"sqs:GetQueueUrl", "s3:ListAllMyBuckets"} < set(actions(SETTINGS.cloud, "sqs"))
     verbs = ("Describe", "List", "Get", "Lookup")

@@ -33,6 +33,8 @@ def untouched(broker, use):
 
     @contextmanager
     def guard(*ids):
+        for key in broker.client.scan_iter():  # or a lock may expire meanwhile
+            broker.client.persist(key)
         before = state()
         yield
         calls = [{"check": check} for check in ("overview", "failures", "broker")]

@@ -10,7 +10,7 @@ from config.errors import SetupError
 from config.load import load_settings
 from config.queues import Kind
 from tests.queue.conftest import CARD, figures
-from tests.support.servers import free_port
+from tests.support.ports import dead_port
 from tools.queue import build, redis_acl
 
 IN_REDIS = [kind for kind in get_args(Kind) if kind != "sqs"]
@@ -41,7 +41,7 @@ def test_memory_and_evictions(use, jobs, broker):
 
 
 def test_a_replica_cut_off(use, jobs, broker):
-    broker.client.replicaof("127.0.0.1", free_port())
+    broker.client.replicaof("127.0.0.1", dead_port())
     assert "cut off from its primary" in use("queue").finding
 
 

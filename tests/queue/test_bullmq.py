@@ -55,7 +55,6 @@ async def test_each_state(use, queue, broker, untouched):
         "WAIT1": "waiting for a worker since",
         "6": "Job 6 (succeed) is pending",
     }
-    broker.client.persist("bull:sync:5:lock")
     with untouched(*expected):
         for order, words in expected.items():
             assert words in use("queue", check="find", id=order).finding

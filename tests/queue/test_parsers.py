@@ -110,3 +110,10 @@ def test_malformed_jobs_break_no_check(use, watch, broker):
             assert not use("queue", **args).failed
 
     check()
+
+
+@pytest.mark.parametrize(
+    ("wanted", "is_job"), [("a123", True), ("A123", False), ("A123F00D", True), ("123", False)]
+)
+def test_a_records_id_is_not_the_start_of_a_random_job_id(wanted, is_job):
+    assert Wanted(wanted).is_job("a123f00d-0000-4000-8000-000000000000") == is_job

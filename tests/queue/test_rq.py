@@ -10,7 +10,8 @@ from rq.suspension import suspend
 
 from tests.queue.conftest import CARD, ago, figures
 from tests.support import jobs
-from tests.support.servers import free_port, silent_port
+from tests.support.ports import dead_port
+from tests.support.servers import silent_port
 from tools.base import Context
 from tools.queue.rq import RQ
 from tools.redis_reader import RedisReader
@@ -29,7 +30,7 @@ def test_each_state_is_found_and_redis_is_unchanged(use, queue, broker, untouche
     waiting = queue.enqueue(jobs.succeed, {"padding": "x" * 500, "order": "WAIT1", "card": "4111"})
     queue.enqueue(jobs.succeed, "AFTER1", depends_on=waiting)
     queue.enqueue_in(timedelta(hours=1), jobs.succeed, 98765)
-    queue.enqueue_at(datetime.now(UTC) - timedelta(minutes=10), jobs.succeed, "LATE1")
+    queue.enqueue_at(datetime.now(UTC) - timedelta(hours=10), jobs.succeed, "LATE1")
     for order, expiry in (("BUSY1", 600), ("LOST1", -600)):
         job = queue.create_job(jobs.succeed, (order,))
         job.save()
@@ -43,7 +44,7 @@ def test_each_state_is_found_and_redis_is_unchanged(use, queue, broker, untouche
         "WAIT1": "waiting for a worker",
         "AFTER1": "held back",
         "98765": "a first run, not a retry",
-        "LATE1": "10 min overdue",
+        "LATE1": "10 h overdue",
         "BUSY1": "is running",
         "LOST1": "probably abandoned",
         waiting.id: "waiting for a worker",
@@ -163,7 +164,7 @@ def test_an_unknown_queue_is_not_an_empty_one(use, shop):
 
 def test_a_dead_or_silent_broker(use, configure):
     with silent_port() as port:
-        configure(f'[queues.dead]\nurl = "redis://:made-up@127.0.0.1:{free_port()}"')
+        configure(f'[queues.dead]\nurl = "redis://:made-up@127.0.0.1:{dead_port()}"')
         configure(f'[queues.silent]\nurl = "redis://127.0.0.1:{port}"')
         dead, silent = use("queue", name="dead"), use("queue", name="silent", seconds=2)
     assert (dead.status, silent.status) == ("error", "timeout")

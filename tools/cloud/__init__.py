@@ -15,7 +15,7 @@ from tools.cloud.changes import check_changes
 from tools.cloud.client import Aws, Region, explained
 from tools.cloud.fit import FINDING
 from tools.cloud.health import check_health
-from tools.cloud.inventory import check_inventory
+from tools.cloud.inventory import check_inventory, split_stopped
 from tools.cloud.kinds import DATABASE, KINDS, kinds_for
 from tools.cloud.listing import Listing, list_resources
 from tools.cloud.reads import gaps, regions_read, shortfall, total_failure
@@ -74,6 +74,7 @@ def run(aws: Aws, configured: tuple[str, ...], args: CloudArgs, context: Context
 
 
 def _resources(regions: Sequence[Region], args: CloudArgs, context: Context) -> Observation:
+    args, only_stopped = split_stopped(args)
     kinds = kinds_for(args.kind, args.id)
     what = "resources" if len(kinds) == len(KINDS) else series([kind.label for kind in kinds])
     source = f"AWS {what} in {series([region.name for region in regions], 4)}"
@@ -95,7 +96,7 @@ def _resources(regions: Sequence[Region], args: CloudArgs, context: Context) -> 
     if not found:
         result = _nothing(listing, source, args)
     elif args.check == "inventory":
-        result = check_inventory(found, source, args, room)
+        result = check_inventory(found, source, args, room, only_stopped=only_stopped)
     else:
         result = check_health(found, source, {region.name: region for region in regions}, room)
     missing = (*gaps(listing.reads), *gaps(listing.interfaces), *result.gaps)

@@ -11,7 +11,6 @@ from tools.base import Context
 from tools.cloud.args import CloudArgs
 from tools.cloud.client import Region
 from tools.cloud.fit import NAMED, fitting, fitting_facts
-from tools.cloud.kinds import DATABASE, kinds_for
 from tools.cloud.reads import Read, gaps, read_all, regions_read, shortfall, total_failure
 from tools.cloud.subject import Subject, resolve
 from tools.observation import Observation, facts
@@ -89,6 +88,7 @@ def check_alarms(regions: Sequence[Region], args: CloudArgs, context: Context) -
         status="partial" if missing else "ok" if found else "not_found",
         source=source,
         finding=" ".join([*sentences, shortfall(reads)]).strip(),
+        notable=bool(firing),
         facts=(*totals, *known),
         gaps=missing,
         shown=shown,
@@ -121,14 +121,7 @@ def _alarms(state: str, subject: Subject, region: Region) -> Iterator[Alarm]:
 
 
 def _bears(subject: Subject, names: Sequence[str], namespaces: set[str]) -> bool:
-    args = subject.args
-    if args.kind == DATABASE and not (args.id or args.match) and "AWS/RDS" in namespaces:
-        return True
-    if args.kind and not args.id:
-        ours = {each for kind in kinds_for(args.kind) for each in kind.namespaces}
-        if not ours & namespaces:
-            return False
-    return not subject.narrow or subject.is_among(names)
+    return subject.covers(names, lambda kind: not namespaces.isdisjoint(kind.namespaces))
 
 
 def _rule(item: Any, values: Sequence[str]) -> str:

@@ -98,11 +98,12 @@ def iam_action(service: str, operation: str) -> str:
 def iam_policy(settings: Settings) -> dict[str, Any] | None:
     """The policy that these settings need, or None if nothing in them uses AWS."""
     services = set(ALLOWED) - {"sqs"} if settings.cloud is not None else set()
-    kinds: set[str] = {queue.kind for queue in settings.queues.values()}
-    if "sqs" in kinds:
-        services.add("sqs")
-    if not services:
+    calls = {(service, operation) for service in services for operation in ALLOWED[service]}
+    if any(queue.kind == "sqs" for queue in settings.queues.values()):
+        calls |= {("sqs", operation) for operation in ALLOWED["sqs"]}
+        calls.add(("cloudwatch", "GetMetricData"))  # ages and rates
+    if not calls:
         return None
-    actions = sorted({iam_action(s, operation) for s in services for operation in ALLOWED[s]})
+    actions = sorted({iam_action(*call) for call in calls})
     statement = {"Sid": "OpsLensReadOnly", "Effect": "Allow", "Action": actions, "Resource": "*"}
     return {"Version": "2012-10-17", "Statement": [statement]}

@@ -106,6 +106,7 @@ class Kind:
     """Matches ids that no other kind has."""
     tagged: bool = False
     """Its listing includes tags."""
+    stoppable: bool = False
 
 
 def percent(fact: str, label: str, name: str, dimensions: Mapping[str, str]) -> Metric:

@@ -14,7 +14,7 @@ from tools.base import Context
 from tools.cloud.args import CloudArgs, start_of
 from tools.cloud.client import Region
 from tools.cloud.fit import fitting
-from tools.cloud.kinds import DATABASE, kinds_for, owner_of
+from tools.cloud.kinds import owner_of
 from tools.cloud.reads import Read, gaps, read_all, regions_read, total_failure
 from tools.cloud.subject import Subject, resolve
 from tools.observation import Caveat, CheckFailed, Observation, facts
@@ -138,14 +138,8 @@ def _error_code(record: str) -> str:
 
 
 def _bears(subject: Subject, change: Change) -> bool:
-    args = subject.args
-    if args.kind == DATABASE and not (args.id or args.match) and change.service == "rds":
-        return True
-    if args.kind and not args.id:
-        call = f"{change.service}:{change.action}"
-        if not any(re.match(kind.writes, call) for kind in kinds_for(args.kind)):
-            return False
-    return not subject.narrow or subject.is_among(change.resources)
+    call = f"{change.service}:{change.action}"
+    return subject.covers(change.resources, lambda kind: bool(re.match(kind.writes, call)))
 
 
 def _sentence(group: Sequence[Change], context: Context) -> str:

@@ -12,8 +12,6 @@ from tools.cloud.allowlist import ALLOWED
 from tools.observation import CheckFailed
 from tools.phrases import cause, clip
 
-__all__ = ["ALLOWED", "Aws", "Region", "explain", "explained", "out_of_time"]
-
 _DENIED = (
     *("AccessDenied", "Unauthorized", "AuthFailure", "OptIn", "Expired", "SignatureDoesNotMatch"),
     *("InvalidClientToken", "InvalidAccessKey", "InvalidToken", "UnrecognizedClient", "403"),
@@ -134,10 +132,10 @@ def explained() -> Iterator[None]:
     try:
         yield
     except (BotoCoreError, ClientError, ResponseParserError) as error:
-        raise explain(error) from None
+        raise _explain(error) from None
 
 
-def explain(error: Exception) -> CheckFailed:
+def _explain(error: Exception) -> CheckFailed:
     from botocore import exceptions
     from botocore.parsers import ResponseParserError
 

@@ -98,4 +98,5 @@ EC2 = Kind(
     metrics=lambda resource: [cpu({"InstanceId": resource.id})],
     id_pattern=ID,
     tagged=True,
+    stoppable=True,
 )

@@ -43,8 +43,7 @@ def disambiguator(found: Sequence[Resource]) -> Callable[[Resource], str]:
 
     def suffix(resource: Resource) -> str:
         here = places[resource.id, resource.region]
-        return f" ({resource.kind})" * (here > 1) + f" in {resource.region}" * (
-            uses[resource.id] > here
-        )
+        kind = f" ({resource.kind})" if here > 1 else ""
+        return f"{kind} in {resource.region}" if uses[resource.id] > here else kind
 
     return suffix

@@ -71,6 +71,7 @@ def check_health(
         status="ok",
         source=f"{source}, CloudWatch",
         finding=" ".join(sentences),
+        notable=bool(troubled),
         facts=(*facts("all", total=len(everyone), troubled=len(troubled)), *known),
         leads=tuple(map(_to_changes, troubled)) if len(troubled) == 1 else (),
         gaps=tuple(missing),

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from tools.cloud import tags
 from tools.cloud.args import CloudArgs
@@ -13,21 +14,34 @@ from tools.observation import Fact, Lead, Observation, facts
 from tools.phrases import count, series
 
 ENVIRONMENTS = 3
+STOPPED = "stopped"
+
+
+def split_stopped(args: CloudArgs) -> tuple[CloudArgs, bool]:
+    """In an inventory's `match`, that word is a state, and the others are names and tags."""
+    words = (args.match or "").split()
+    others = [word for word in words if word.lower() != STOPPED]
+    if args.check != "inventory" or others == words:
+        return args, False
+    return args.model_copy(update={"match": " ".join(others) or None}), True
 
 
 def check_inventory(
-    found: Sequence[Resource], source: str, args: CloudArgs, room: int
+    found: Sequence[Resource], source: str, args: CloudArgs, room: int, *, only_stopped: bool
 ) -> Observation:
+    if only_stopped:
+        found = [resource for resource in found if KINDS[resource.kind].stoppable] or found
     kinds: dict[str, list[Resource]] = {}  # in the order of `found`, so the troubled come first
     for resource in found:
         kinds.setdefault(resource.kind, []).append(resource)
     # With many kinds, names and then types give way, so that every kind keeps its count.
     for named, typed in ((NAMED, True), (2, True), (0, True), (0, False)):
-        sentences = [_sentence(KINDS[kind], each, named, typed) for kind, each in kinds.items()]
+        say = _stopped if only_stopped else partial(_sentence, typed=typed)
+        sentences = [say(KINDS[kind], each, named) for kind, each in kinds.items()]
         if len(" ".join(sentences)) <= min(room - 150, 1_000):
             break
     environments = Counter(dict(r.tags).get(tags.ENVIRONMENT, "") for r in found)
-    if len(environments) > 1 and not args.match:
+    if len(environments) > 1 and not (args.match or only_stopped):
         tagged = _tally(dict(r.tags).get(tags.ENVIRONMENT, "untagged") for r in found)
         sentences.append(f"By environment: {tagged}.")
     totals = [fact for kind, each in kinds.items() for fact in _totals(kind, each)]
@@ -40,7 +54,11 @@ def check_inventory(
         source=source,
         finding=" ".join(fitting(sentences, room)),
         facts=(*totals, *details),
-        leads=(_to_health(found, args), *_to_environments(environments, args)),
+        leads=(
+            _to_health(found, args),
+            *_to_environments(environments, args, only_stopped),
+            *([] if only_stopped else _to_stopped(found, args)),
+        ),
         shown=shown,
         total=len(found),
     )
@@ -62,6 +80,15 @@ def _sentence(kind: Kind, found: Sequence[Resource], named: int, typed: bool) ->
     if typed and (types := _tally(r.type for r in found)):
         text += f"; by type, {types}" if len(found) > 1 else f"; type {found[0].type}"
     return f"{text}."
+
+
+def _stopped(kind: Kind, found: Sequence[Resource], named: int) -> str:
+    text = f"{count(len(found), kind.noun)} in {_regions(found)}"
+    if states := _tally(r.state for r in found):
+        text += f" ({states})"
+    suffix = disambiguator(found)
+    names = [f"{r.title}{suffix(r)} is {STOPPED}" for r in found if r.state == STOPPED]
+    return f"{text}: {series(names, max(named, 1)) or f'none is {STOPPED}'}."
 
 
 def _regions(found: Sequence[Resource]) -> str:
@@ -108,15 +135,34 @@ def _to_health(found: Sequence[Resource], args: CloudArgs) -> Lead:
     )
 
 
-def _to_environments(environments: Counter[str], args: CloudArgs) -> list[Lead]:
+def _to_stopped(found: Sequence[Resource], args: CloudArgs) -> list[Lead]:
+    """For a question about what is stopped, whose answer the others would bury."""
+    stoppable = any(KINDS[resource.kind].stoppable for resource in found)
+    if args.id or not stoppable or all(resource.state == STOPPED for resource in found):
+        return []
+    match = f"{args.match or ''} {STOPPED}".lstrip()
+    return [
+        Lead(
+            tool="cloud",
+            args={"check": "inventory", **args.scope, "match": match},
+            reason="Name only those that are stopped.",
+            about="which are stopped",
+            cues=(STOPPED,),
+            replaces=True,
+        )
+    ]
+
+
+def _to_environments(environments: Counter[str], args: CloudArgs, only_stopped: bool) -> list[Lead]:
     """For a question that names an environment that turned out to exist."""
     if len(environments) < 2 or args.match or args.id or args.kind in {DATABASE, "rds"}:
         return []
     names = dict.fromkeys(tags.spellings(name) for name, _ in environments.most_common() if name)
+    state = f" {STOPPED}" if only_stopped else ""
     return [
         Lead(
             tool="cloud",
-            args={"check": "inventory", **args.scope, "match": spellings[0]},
+            args={"check": "inventory", **args.scope, "match": spellings[0] + state},
             reason=f"Narrow to {spellings[0]}, if only that was asked about.",
             about=f"what is in {spellings[0]}",
             cues=spellings,

@@ -92,4 +92,5 @@ RDS = Kind(
     probes=(Probe("events", events),),
     metrics=metrics,
     tagged=True,
+    stoppable=True,
 )

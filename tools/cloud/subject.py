@@ -1,15 +1,16 @@
 """Whether an alarm or a change is about what was asked. They name resources in many ways."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from tools.cloud import tags
 from tools.cloud.args import CloudArgs
-from tools.cloud.base import Resource
+from tools.cloud.base import Kind, Resource
 from tools.cloud.client import Region
-from tools.cloud.kinds import DATABASE, KINDS, owner_of
+from tools.cloud.kinds import DATABASE, KINDS, kinds_for, owner_of
 from tools.cloud.listing import list_resources
+from tools.cloud.rds import RDS
 from tools.cloud.reads import gaps
 
 
@@ -33,8 +34,16 @@ class Subject:
             f" matching {args.match}" if args.match else ""
         )
 
-    def is_among(self, names: Iterable[str]) -> bool:
-        """`names` may be ids, ARNs, or an alarm's own name."""
+    def covers(self, names: Iterable[str], is_of: Callable[[Kind], bool]) -> bool:
+        """`names` may be ids, ARNs, or an alarm's own name. `is_of` tells its kind."""
+        args = self.args
+        if args.kind == DATABASE and not (args.id or args.match) and is_of(RDS):
+            return True
+        if args.kind and not args.id and not any(map(is_of, kinds_for(args.kind))):
+            return False
+        return not self.narrow or self._is_among(names)
+
+    def _is_among(self, names: Iterable[str]) -> bool:
         for name in names:
             if self.ids.intersection([name.lower(), *re.split(r"[:/\s]", name.lower())]):
                 return True

@@ -13,7 +13,7 @@ from tools.base import Context
 from tools.lookup.records import Found, Missing, Record, flatten, server
 from tools.observation import Caveat, CheckFailed
 from tools.phrases import cause, duration, size
-from tools.redis_reader import RedisReader
+from tools.redis_reader import RedisReader, literal, pairs
 
 ITEMS = 12
 STRING_BYTES = 64 << 10
@@ -31,8 +31,7 @@ def acl(lookup: Lookup) -> str:
     """It only adds, so that the lines of several lookups can share a user."""
     parts = urlsplit(lookup.address)
     user = unquote(parts.username or "")
-    fixed = [re.sub(r"[*?\[\]\\]", r"\\\g<0>", part) for part in lookup.key.split(ID)]
-    pattern = re.sub(r"""[\s"']""", "?", "*".join(fixed))
+    pattern = re.sub(r"""[\s"']""", "?", "*".join(map(literal, lookup.key.split(ID))))
     selects = re.fullmatch(r"/0*[1-9]\d*", parts.path) or "db=" in parts.query
     commands = sorted(COMMANDS | {"SELECT"} if selects else COMMANDS)
     rules = " ".join(f"+{command.lower()}" for command in commands)
@@ -110,7 +109,7 @@ def _hash(redis: RedisReader, key: str) -> Found:
 
 
 def _pairs(flat: list[bytes]) -> Record:
-    return {str(_text(k)): _text(v) for k, v in zip(flat[::2], flat[1::2], strict=True)}
+    return {str(_text(k)): _text(v) for k, v in pairs(flat)}
 
 
 def _text(raw: bytes | None) -> str | None:

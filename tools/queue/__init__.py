@@ -1,7 +1,7 @@
 """`queue`: the state of a job queue, why its jobs fail, and where one job is."""
 
 from functools import partial
-from typing import Literal, Self
+from typing import Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, model_validator
@@ -13,6 +13,7 @@ from tools.combine import in_parallel
 from tools.cues import Name
 from tools.observation import Observation, failure
 from tools.phrases import series
+from tools.queue.base import Check
 from tools.queue.cues import INTENTS, SHAPES
 from tools.queue.kinds import redis_acl
 
@@ -28,7 +29,7 @@ EXAMPLE = Example(
 
 
 class QueueArgs(Args):
-    check: Literal["overview", "failures", "find", "broker"] = "overview"
+    check: Check = "overview"
     name: Arg | None = Field(None, description="Default: every queue")
     id: Arg | None = Field(None, description="A job's id, or a record's id in its arguments")
 

@@ -10,6 +10,8 @@ from config.queues import Queue
 from tools.base import Context
 from tools.queue.payloads import Wanted
 
+Check = Literal["overview", "failures", "find", "broker"]
+
 # Most telling first, which is the order that a search shows them in.
 State = Literal[
     "scheduled", "running", "abandoned", "held", "waiting", "failed", "deferred", "finished",

@@ -2,19 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from typing import Literal
+
+from redis import exceptions
 
 from config.queues import Queue
 from tools.base import Context
 from tools.observation import CheckFailed, Observation, failure
 from tools.phrases import cause, clip, series
 from tools.queue import broker, failures, overview, search
-from tools.queue.base import CannotTell, NoSuchQueue, Source
+from tools.queue.base import CannotTell, Check, NoSuchQueue, Source
 from tools.queue.kinds import open_queue
 from tools.queue.on_redis import RedisQueue
 from tools.queue.payloads import Wanted
-
-Check = Literal["overview", "failures", "find", "broker"]
 
 
 def check_queue(
@@ -85,8 +84,6 @@ def _missing(queue: Source, error: NoSuchQueue) -> str:
 
 @contextmanager
 def _redis_errors(key: str) -> Iterator[None]:
-    from redis import exceptions
-
     url = f"queues.{key}.url"
     try:
         yield

@@ -12,6 +12,7 @@ from tools.queue.on_redis import HASHES, LISTS, WORKER_LIMIT, ZSETS, RedisQueue,
 from tools.queue.payloads import Wanted
 from tools.queue.scan import Entry, Scan
 from tools.queue.values import epoch, identifier, record, text, whole
+from tools.redis_reader import pairs
 
 HEARTBEAT = timedelta(seconds=60)
 
@@ -98,8 +99,7 @@ class Dramatiq(RedisQueue):
     def _beats(self) -> dict[str, datetime]:
         key = f"{self.prefix}__heartbeats__"
         flat = self.redis.read("ZREVRANGE", key, 0, WORKER_LIMIT - 1, "WITHSCORES")
-        pairs = zip(flat[::2], flat[1::2], strict=True)
-        return {text(name): beat for name, score in pairs if (beat := epoch(score))}
+        return {text(name): beat for name, score in pairs(flat) if (beat := epoch(score))}
 
     @cached_property
     def _holders(self) -> dict[str, int]:

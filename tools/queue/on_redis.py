@@ -93,6 +93,18 @@ class RedisQueue(Source):
         )
 
 
+class OneKeyQueue(RedisQueue):
+    """An application's own key, and perhaps another for its dead letters."""
+
+    def __init__(self, key: str, settings: Queue, context: Context) -> None:
+        super().__init__(key, settings, context)
+        self._key = self.prefix + self.name
+        self._dead = settings.dead_letter and self.prefix + settings.dead_letter
+
+    def key_patterns(self) -> list[str]:
+        return [self._key, *filter(None, [self._dead])]
+
+
 def capped(workers: int = 0, **scans: Scan) -> frozenset[str]:
     """For `Overview.at_least`: the counts whose reading stopped early."""
     early = frozenset(count for count, scan in scans.items() if not scan.complete)

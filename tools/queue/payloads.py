@@ -40,10 +40,10 @@ class Wanted:
         return self._word.search(value) is not None
 
     def is_job(self, job: str) -> bool:
-        """People quote the start of a random id. A number, though, is likelier a record's id."""
+        """People quote the start of a random id. 1234 or A123, though, is likelier a record's."""
         if not _RANDOM_ID.fullmatch(job):
             return self.in_text(job)
-        start = len(self.text) >= (8 if self.text.isdecimal() else 4)
+        start = len(self.text) >= (4 if self.text.islower() else 8)
         return start and job.startswith(self.text.lower())
 
     def in_payload(self, payload: object) -> bool:

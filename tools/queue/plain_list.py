@@ -4,18 +4,15 @@ from collections.abc import Iterator
 
 from tools.queue.base import CannotTell, Job, NoSuchQueue, Overview
 from tools.queue.errors import stated_error
-from tools.queue.on_redis import LISTS, RedisQueue
+from tools.queue.on_redis import LISTS, OneKeyQueue
 from tools.queue.payloads import Wanted, inflate
 from tools.queue.values import record
 
 
-class PlainList(RedisQueue):
+class PlainList(OneKeyQueue):
     label = "Redis list"
     vanishes = True
     commands = LISTS | {"EXISTS"}
-
-    def key_patterns(self) -> list[str]:
-        return [self._key, *filter(None, [self._dead])]
 
     def require(self) -> None:
         if not self.redis.read("EXISTS", *self.key_patterns()):
@@ -47,14 +44,6 @@ class PlainList(RedisQueue):
                     if wanted.in_payload(inflate(item)):
                         waiting = Job(f"at index {index}", "", "waiting")
                         yield waiting if key == self._key else _dead_job(item, index)
-
-    @property
-    def _key(self) -> str:
-        return self.prefix + self.name
-
-    @property
-    def _dead(self) -> str | None:
-        return self.settings.dead_letter and self.prefix + self.settings.dead_letter
 
 
 def _dead_job(item: bytes, index: int) -> Job:

@@ -1,11 +1,10 @@
 """Reading a large key in small pages, up to a limit, and counting how much was read."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from tools.base import Context
-from tools.redis_reader import RedisReader
+from tools.redis_reader import RedisReader, literal, pairs
 
 FIRST_PAGE = 4
 LARGEST_PAGE = 200
@@ -41,7 +40,7 @@ class Scan:
     def of_zset(self, key: str) -> Iterator[list[Entry]]:
         """Members with their scores."""
         for start, end in self._spans(self._redis.read("ZCARD", key)):
-            yield _pairs(self._redis.read("ZRANGE", key, start, end, "WITHSCORES"))
+            yield pairs(self._redis.read("ZRANGE", key, start, end, "WITHSCORES"))
 
     def of_set(self, key: str, size: int) -> Iterator[list[Entry]]:
         """Members, of a set of ids whose size is known."""
@@ -59,7 +58,7 @@ class Scan:
             if read >= self.limit or not size:
                 break
             cursor, flat = self._redis.read("HSCAN", key, cursor, "COUNT", count)
-            yield _pairs(flat)
+            yield pairs(flat)
             read = size if cursor == b"0" else read + len(flat) // 2
             if cursor == b"0":
                 break
@@ -84,7 +83,7 @@ class Scan:
 
     def keys(self, prefix: str, steps: int) -> Iterator[list[bytes]]:
         """Keys that start with `prefix`, among the first `steps` thousand of the database."""
-        pattern = re.sub(r"[\\*?\[\]]", r"\\\g<0>", prefix) + "*"
+        pattern = literal(prefix) + "*"
         cursor, sizes, read = b"0", self._page_sizes(), 0
         self.all_keys_seen = False
         for _ in range(steps):
@@ -131,7 +130,3 @@ class Scan:
             yield count
             fitting = count * PAGE_BYTES // max(self._redis.received - before, 1)
             count = max(1, min(fitting, count * 4, LARGEST_PAGE))
-
-
-def _pairs(flat: list[Any]) -> list[Entry]:
-    return list(zip(flat[::2], flat[1::2], strict=True))

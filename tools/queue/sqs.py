@@ -6,11 +6,9 @@ from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
-from botocore.exceptions import BotoCoreError, ClientError
-
 from config.queues import Queue
 from tools.base import Context
-from tools.cloud.client import Aws, explain
+from tools.cloud.client import Aws, Region, explained
 from tools.observation import CheckFailed
 from tools.phrases import count
 from tools.queue.base import CannotTell, Flow, NoSuchQueue, Overview, Search, Source
@@ -78,24 +76,24 @@ class SQS(Source):
     def find(self, wanted: Wanted) -> Search:
         raise CannotTell(_UNREAD)
 
-    def _client(self, service: str) -> Any:
+    def _call(self, service: str, operation: str, **params: Any) -> Any:
         named = _REGION.search(urlsplit(self.settings.url).hostname or "")
-        region = self.settings.region or (named and named[1]) or self._aws.default_region()
+        with explained():
+            region = self.settings.region or (named and named[1]) or self._aws.default_region()
         if not region:
             raise CheckFailed("error", "its region is unknown", f"Set queues.{self.key}.region.")
-        return self._aws.client(service, region)
+        return Region(self._aws, region, self.context).call(service, operation, **params)
 
     def _attributes(self) -> dict[str, str]:
         try:
             return self._read(self.settings.url)
-        except (BotoCoreError, ClientError) as error:
-            code = getattr(error, "response", None) and error.response.get("Error", {}).get("Code")
-            if str(code).endswith(("NonExistentQueue", "QueueDoesNotExist")):
+        except CheckFailed as error:
+            if re.search("NonExistentQueue|QueueDoesNotExist", str(error)):
                 raise NoSuchQueue from None
-            raise explain(error) from None
+            raise
 
     def _read(self, url: str) -> dict[str, str]:
-        reply = self._client("sqs").get_queue_attributes(QueueUrl=url, AttributeNames=["All"])
+        reply = self._call("sqs", "get_queue_attributes", QueueUrl=url, AttributeNames=["All"])
         return dict(reply.get("Attributes", {}))
 
     def _dead_letters(self, attributes: dict[str, str], gaps: list[str]) -> tuple[str, int] | None:
@@ -104,12 +102,12 @@ class SQS(Source):
         if len(arn) < 2:
             return None
         try:
-            found = self._client("sqs").get_queue_url(
-                QueueName=arn[-1], QueueOwnerAWSAccountId=arn[-2]
+            found = self._call(
+                "sqs", "get_queue_url", QueueName=arn[-1], QueueOwnerAWSAccountId=arn[-2]
             )
             return arn[-1], whole(self._read(found["QueueUrl"]).get(_DEPTH)) or 0
-        except (BotoCoreError, ClientError) as error:
-            gaps.append(f"the {self.key} queue's dead-letter queue: {explain(error)}")
+        except CheckFailed as error:
+            gaps.append(f"the {self.key} queue's dead-letter queue: {error}")
             return None
 
     def _metrics(self, now: datetime, gaps: list[str]) -> dict[str, list[float]]:
@@ -131,13 +129,15 @@ class SQS(Source):
             for key, (name, statistic) in _METRICS.items()
         ]
         try:
-            reply = self._client("cloudwatch").get_metric_data(
+            reply = self._call(
+                "cloudwatch",
+                "get_metric_data",
                 MetricDataQueries=queries,
                 StartTime=now - WINDOW,
                 EndTime=now,
                 ScanBy="TimestampDescending",
             )
-        except (BotoCoreError, ClientError) as error:
-            gaps.append(f"the {self.key} queue's oldest job and rates: {explain(error)}")
+        except CheckFailed as error:
+            gaps.append(f"the {self.key} queue's oldest job and rates: {error}")
             return {}
         return {result["Id"]: result["Values"] for result in reply["MetricDataResults"]}

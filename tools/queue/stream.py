@@ -10,7 +10,7 @@ from tools.observation import CheckFailed
 from tools.phrases import count, series
 from tools.queue.base import CannotTell, Job, NoSuchQueue, Overview, State
 from tools.queue.errors import stated_error
-from tools.queue.on_redis import SAMPLE, RedisQueue
+from tools.queue.on_redis import SAMPLE, OneKeyQueue
 from tools.queue.payloads import Wanted
 from tools.queue.scan import Entry
 from tools.queue.values import epoch, fields, identifier, text, whole
@@ -19,14 +19,11 @@ IDLE = timedelta(minutes=5)  # a consumer that has not read for this long is tak
 PENDING_PAGE = 500
 
 
-class Stream(RedisQueue):
+class Stream(OneKeyQueue):
     label = "Redis Streams"
     commands = frozenset(
         {"EXISTS", "XLEN", "XRANGE", "XREVRANGE", "XPENDING", "XINFO|GROUPS", "XINFO|CONSUMERS"}
     )
-
-    def key_patterns(self) -> list[str]:
-        return [self._key, *filter(None, [self._dead])]
 
     def require(self) -> None:
         if not self.redis.read("EXISTS", self._key):
@@ -96,14 +93,6 @@ class Stream(RedisQueue):
         if all(whole(part) is not None for part in wanted.text.partition("-")[::2]):
             found = self.redis.read("XRANGE", self._key, wanted.text, wanted.text)
             yield from self._describe([entry for entry, _ in found])
-
-    @property
-    def _key(self) -> str:
-        return self.prefix + self.name
-
-    @property
-    def _dead(self) -> str | None:
-        return self.settings.dead_letter and self.prefix + self.settings.dead_letter
 
     @cached_property
     def _groups(self) -> dict[str, dict[str, Any]]:
