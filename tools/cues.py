@@ -63,6 +63,8 @@ class Intent:
     """It only makes sense of something named here, or asked of the same tool before."""
     guesses: str = ""
     """A slot that the clause's only strange word may fill, as in "sshd status"."""
+    also: "tuple[Intent, ...]" = ()
+    """Further checks with the same arguments, each made if one of its cues is in the clause."""
     last_resort: bool = False
     """A search to try when a question is about operations and no tool is asked for."""
 

@@ -25,6 +25,13 @@ _CHANGES = words("""
     fiddle terraform api_calls api_activity security_group iam activity what_happened
 """)
 
+_ITS_ALARMS = Intent(
+    {"check": "alarms"},
+    "See whether any of its alarms is firing.",
+    cues=words("health healthy unhealthy ok okay fine alright wrong broken impaired"),
+    slots={**_WHERE, "id": "resource"},
+)
+
 INTENTS = (
     Intent(
         {"check": "inventory"},
@@ -33,14 +40,16 @@ INTENTS = (
         hints=(*HEALTH_WORDS, *words("running stopped many list region server named tagged")),
         slots={**_WHERE, "match": "resource word"},
         about="region",
+        also=(_ITS_ALARMS,),
     ),
     Intent(
         {"check": "health"},
         "Read the resource's health.",
         cues=_CUES,
-        hints=(*HEALTH_WORDS, *words("running stopped region server")),
+        hints=(*HEALTH_WORDS, *words("running stopped region server reach unreachable")),
         slots={**_WHERE, "id": "resource"},
         needs=("id",),
+        also=(_ITS_ALARMS,),
     ),
     Intent(
         {"check": "alarms"},

@@ -23,7 +23,7 @@ _RECORD = Intent(
     hints=words("""
         where find look_up lookup show missing exist appear visible record happen gone lost
         delete disappear status state stuck details see arrive hold held
-        pull_up when last succeed paid ship plan
+        pull_up when last succeed paid ship plan land eta how_long
     """),
     slots={"name": "lookup", "id": "id"},
     needs=("name", "id"),

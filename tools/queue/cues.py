@@ -12,7 +12,7 @@ INTENTS = (
         hints=words("""
             stuck slow deep depth long many big size backed_up behind empty waiting pending
             alive status healthy ok drain process pile oldest running paused moving lag
-            consume pick_up processed catch_up clog jam length count
+            consume pick_up processed catch_up clog jam length count grow shrink
         """),
         slots={"name": "queue"},
     ),
@@ -22,7 +22,7 @@ INTENTS = (
         cues=(*_CUES, *words("dlq dead_letter")),
         keys=words(
             "fail failure error exception dying kill died blow_up blew_up bomb crashing "
-            "dead_job dead_set dlq dead_letter"
+            "anything_fail dead_job dead_set dlq dead_letter"
         ),
         hints=words("crash keep top common same reason why"),
         slots={"name": "queue"},
