@@ -3,11 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from bot.evaluation.figures import values_in
+from bot.evaluation.figures import in_digits, values_in
 from bot.evaluation.scenario import read
 
-_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen"
-_NUMBERS += " fifteen sixteen seventeen eighteen nineteen twenty"
 _BREAK = re.compile(
     r"[.!?;,](?: |$)|\n| - | (?:and|but|while|whereas|because|since|so|though|although|due to) "
 )
@@ -43,9 +41,7 @@ def plain(text: str) -> str:
     text = re.sub("[\u201c\u201d]", '"', text).replace("\u2019", "'").replace("\u2014", " - ")
     text = re.sub(r"\bcan(?:not|'t)\b", "can not", text).replace("won't", "will not")
     text = re.sub(r"'(s|ve)\b", r" \1", text.replace("n't", " not"))
-    words = _NUMBERS.split()
-    text = re.sub(rf"\b({'|'.join(words[2:])})\b", lambda m: str(words.index(m[1])), text)
-    return re.sub(r"[^\S\n]+", " ", text).strip()
+    return re.sub(r"[^\S\n]+", " ", in_digits(text)).strip()
 
 
 def _holds(text: str, claim: str, denial: re.Pattern[str]) -> bool:

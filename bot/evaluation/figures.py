@@ -41,8 +41,8 @@ _FIGURE = re.compile(
     rf"(?:[ -]?(?P<unit>{_UNIT})|st|nd|rd|th|x)?(?!\w|\.\d)"
 )
 _CLOCK = re.compile(r"(?<![\d:.])(\d\d?):(\d\d)(?::\d\d(?:\.\d+)?)?(?!\d)(?:z\b| ?([ap])\.?m\b)?")
-_MONTHS = [name[:3].lower() for name in calendar.month_name[1:]]
-_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]*\.?"
+_MONTHS = [name.lower() for name in calendar.month_abbr[1:]]
+_MONTH = rf"(?P<month>{'|'.join([*calendar.month_name[1:], 'sept', *_MONTHS]).lower()})\b\.?"
 _DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th)?", r"(?:,? \d{4})?\b"
 _DATES = (
     re.compile(r"\b(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)(?:t(?=\d)|\b)"),
@@ -51,6 +51,22 @@ _DATES = (
 )
 _TOKEN = re.compile(r"\w+(?:[.-]\w+)*")
 _TERMS = {"ec2", "s3", "4xx", "5xx", "ipv4", "ipv6", "ext4"}
+
+_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
+    fifteen sixteen seventeen eighteen nineteen"""
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_WORDS = {word: number for number, word in enumerate(_SMALL.split())}
+_WORDS |= {word: 10 * number for number, word in enumerate(_TENS.split(), 2)}
+_SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6}
+_SCALE = f"(?:{'|'.join(_SCALES)})"
+_BELOW_100 = (
+    f"(?:(?:{'|'.join(_TENS.split())})[ -](?:{'|'.join(_SMALL.split()[1:10])})|{'|'.join(_WORDS)})"
+)
+# Not inside a name, nor in a word such as two-factor.
+_SPELT = re.compile(
+    rf"(?<![\w/.-])(?:{_BELOW_100}|a(?= {_SCALE}))(?: {_SCALE}(?:(?: and)? {_BELOW_100})?)*"
+    rf"(?!\w|-(?!(?:{_UNIT})\b))"
+)
 
 
 @dataclass(frozen=True)
@@ -87,13 +103,30 @@ class Values:
     ids: set[str] = field(default_factory=set)
 
 
+def in_digits(text: str) -> str:
+    """`text` is in lower case. "One" by itself stays, as it is often no count: "the old one"."""
+    return _SPELT.sub(lambda match: "one" if match[0] == "one" else str(_number(match[0])), text)
+
+
+def _number(spelt: str) -> int:
+    total = part = 0
+    for word in re.split("[ -]", spelt):
+        if word not in _SCALES:
+            part += _WORDS.get(word, 0)
+        elif _SCALES[word] < 1000:
+            part = (part or 1) * _SCALES[word]
+        else:
+            total, part = total + (part or 1) * _SCALES[word], 0
+    return total + part
+
+
 def values_in(text: str) -> Values:
     """`text` is in lower case. What has been read is blanked, so that positions stay."""
     found = Values()
 
     def date(match: re.Match[str]) -> str:
         month = match["month"]
-        number = int(month) if month.isdigit() else _MONTHS.index(month) + 1
+        number = int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
         found.dates.add(f"{calendar.month_abbr[number % 13]} {int(match['day'])}")
         return " " * len(match[0])
 
@@ -128,8 +161,9 @@ def _figure(match: re.Match[str]) -> Figure:
 
 def unsupported(text: str, evidence: Iterable[str]) -> list[str]:
     """The values in `text` that are nowhere in `evidence`."""
-    known = values_in(" \n ".join(evidence).lower())
+    known = values_in(in_digits(" \n ".join(evidence).lower()))
     text = re.sub(r"(?m)^\s*\d+[.)] ", "", text.lower())  # the numbers of a list
+    text = in_digits(text)
     for name in known.ids:
         text = re.sub(rf"\b{re.escape(name.replace('-', ' '))}\b", name, text)  # "web 2"
     said = values_in(text)

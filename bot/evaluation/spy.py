@@ -2,10 +2,9 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Any
 
 from bot.evaluation.score import Turn
-from bot.reasoners.base import Brief, ModelFailed, Proposal, Reasoner
+from bot.reasoners.base import Brief, ModelFailed, Outlook, Proposal, Reasoner
 from bot.trace import Trace
 
 
@@ -29,12 +28,17 @@ class _Watched:
         self._reasoner = reasoner
         self._spy = spy
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._reasoner, name)
+    @property
+    def name(self) -> str:
+        return self._reasoner.name
 
-    async def propose(self, trace: Trace, *args: Any, **options: Any) -> Proposal:
+    @property
+    def identity(self) -> str:
+        return self._reasoner.identity
+
+    async def propose(self, trace: Trace, outlook: Outlook) -> Proposal:
         try:
-            proposal = await self._reasoner.propose(trace, *args, **options)
+            proposal = await self._reasoner.propose(trace, outlook)
         except ModelFailed as error:
             self._spy.failure = str(error)
             raise
