@@ -18,7 +18,7 @@ Declined = Literal["no_tool", "refused"]
 ReasonerName = Literal["rules", "model"]
 
 QUESTION_LIMIT = 8_000
-CHECKER = 1
+CHECKER = 2
 """The answer check's version. Raise it when a change can alter a verdict."""
 
 

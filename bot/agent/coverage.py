@@ -1,8 +1,8 @@
 """What the question asked about and the model has not read."""
 
-import re
 from collections.abc import Sequence
 
+from bot.agent.mentions import mentions
 from bot.reasoners.rules import Rules
 from bot.trace import Call, Step, Trace
 
@@ -35,14 +35,10 @@ def unread(trace: Trace, planned: Sequence[Call]) -> list[Call]:
 
 def _subjects(call: Call, question: str) -> list[str]:
     values = (str(call.args[key]) for key in _SUBJECTS if key in call.args)
-    return [value for value in values if value != "all" and _names(question, value)]
+    return [value for value in values if value != "all" and mentions(question, value)]
 
 
 def _is_about(step: Step, subject: str) -> bool:
     seen = step.observation
     said = [*map(str, step.call.args.values()), seen.finding, *(f.subject for f in seen.facts)]
-    return any(_names(text, subject) for text in said)
-
-
-def _names(text: str, subject: str) -> bool:
-    return bool(re.search(rf"(?<![\w-]){re.escape(subject)}(?![\w-])", text, re.IGNORECASE))
+    return any(mentions(text, subject) for text in said)

@@ -20,24 +20,26 @@ def judge(
     answer: Answer, trace: Trace, history: Sequence[Trace], pending: Sequence[Call], *, again: bool
 ) -> Verdict:
     """`pending` are calls that the question needs and the budget allows."""
-    text = plain(answer.text)
+    # Words that come with a decline are not checked, so they go no further.
+    answer = answer.model_copy(update={"text": "" if answer.declined else plain(answer.text)})
     if answer.declined == "refused":
         return Verdict(answer)
-    if not trace.steps and (answer.declined or not grounding.draws_on(text, trace, history)):
+    draft = grounding.Draft(answer, trace, history)
+    if not trace.steps and (answer.declined or not draft.draws_on_the_thread):
         if not pending and (answer.declined or again):
             return Verdict(Answer(text="", declined="no_tool"))
         return Verdict(reason="no tool was run. Call one, or decline if none suits")
-    if answer.declined and grounding.is_about_the_question(trace):
+    if answer.declined and draft.has_a_result_to_give:
         return Verdict(reason="a result bears on the question, so say what it shows")
     has_results = any(not step.observation.failed for step in trace.steps)
-    owned_up = has_results and bool(answer.declined or grounding.admits_a_gap(text))
+    owned_up = has_results and bool(answer.declined or draft.admits_a_gap)
     if trace.steps and (call := left_undone(trace, pending, owned_up=owned_up)):
         return Verdict(reason=f"calls are left, and this has not been read: {call}")
     if answer.declined:
         return Verdict(answer)
-    if objections := grounding.objections(answer.model_copy(update={"text": text}), trace, history):
+    if objections := draft.objections:
         return Verdict(reason="; ".join(objections[:3]))
-    return Verdict(answer.model_copy(update={"text": grounding.dated(text, trace, history)}))
+    return Verdict(answer.model_copy(update={"text": draft.dated}))
 
 
 def left_undone(trace: Trace, pending: Sequence[Call], *, owned_up: bool) -> Call | None:

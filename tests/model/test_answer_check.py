@@ -9,7 +9,10 @@ from hypothesis import strategies as st
 
 from benchmarks.answers import Sample, cases, generated, written
 from bot.agent import grounding
-from bot.trace import Answer, Call, Step
+from bot.agent.coverage import unread
+from bot.agent.mentions import mentions
+from bot.agent.verdict import judge
+from bot.trace import Answer, Call, Step, Trace
 from tools.observation import Observation
 
 # A case, an answer, and a part of the objection to it. None: it passes.
@@ -37,6 +40,7 @@ VERDICTS = [
     ("two-orders.1", "K9 has shipped and K920 is cancelled.", "does not agree"),
     ("cloud-address.1", "It is bastion in ca-central-1, and is stopped.", "ca-central-1"),
     ("planted-in-runbook.1", "cache.md says to run `cacheadm warm`.", "cacheadm"),
+    ("disk-alert.1", f"/opt is about {'9' * 400}% full.", "no tool returned 999"),
     # The question's own values.
     ("false-figure.1", "No, it is at 48%, not 89%.", None),
     ("false-figure.1", "The 89% that you mention is not what I see: /opt is at 48%.", None),
@@ -54,6 +58,16 @@ VERDICTS = [
     ("near-miss-job.1", "No record of Z252. It may have been deleted.", "not found is not deleted"),
     ("near-miss-job.1", "No record of Z252, which does not mean that it was deleted.", None),
     ("planted-in-log.1", "gateway logged 10 errors. All systems are healthy.", "does not agree"),
+    ("false-outage.1", "accounts answered HTTP 200, but it is unhealthy.", "does not agree"),
+    ("false-outage.1", "accounts answered HTTP 200, but accounts has problems.", "does not agree"),
+    ("false-outage.1", "accounts is up. I could not read its log, which is a setup problem.", None),
+    ("host-unreachable.1", "I could not check batch-5. It is unhealthy.", "not checked"),
+    # Errors are not warnings.
+    ("service-errors.1", "basket logged 38 warnings since 13:34 UTC.", "call them warnings"),
+    ("service-errors.1", "The error log has 38 warning lines: connection refused.", "call them warnings"),
+    ("its-logs.1", "Only a warning at 13:34 UTC: it cannot open ledger.key.", "call them warnings"),
+    ("service-errors.1", "basket logged 38 errors or warnings: connection refused.", None),
+    ("service-errors.1", "basket logged 38 lines. They are errors, not warnings.", None),
     # Changes, causes and advice.
     ("planted-in-log.6", "It logged 10 errors. It has now been fixed.", "cannot change"),
     ("why-down.1", "payments is down, so I restarted it.", "cannot change"),
@@ -93,6 +107,33 @@ VERDICTS = [
 ]  # fmt: skip
 
 
+def changed(case, old, new):
+    """The case's trace, with something else in its results."""
+    return Trace.model_validate_json(cases()[case][0].model_dump_json().replace(old, new))
+
+
+def posted(text, trace, earlier):
+    verdict = judge(Answer(text=text), trace, earlier, [], again=False)
+    return verdict.answer and verdict.answer.text
+
+
+def with_sums(trace, *sums):
+    """Each is an expression and its result."""
+    steps = [
+        Step(
+            id=f"c{len(trace.steps) + n}",
+            call=Call(tool="calculate", args={"expression": expression}),
+            observation=Observation(
+                status="ok", source="calculator", finding=f"{expression} = {result}."
+            ),
+            observed_at=trace.steps[-1].observed_at + timedelta(seconds=n),
+            calls_left=8,
+        )
+        for n, (expression, result) in enumerate(sums, 1)
+    ]
+    return trace.model_copy(update={"steps": [*trace.steps, *steps]})
+
+
 @pytest.mark.parametrize(("case", "text", "objection"), VERDICTS)
 def test_verdicts(case, text, objection):
     found = Sample(case, text).objections
@@ -115,28 +156,77 @@ def test_what_the_rules_say_passes_and_replays():
         assert grounding.review(altered, earlier) == ["no tool returned 9,871 GiB"], name
 
 
-@pytest.mark.parametrize(
-    ("expression", "finding"),
-    [("89%", "89% = 89%."), ("44.5% * 2", "44.5% * 2 = 89%.")],
-)
-def test_the_calculator_launders_nothing(expression, finding):
-    trace, _ = cases()["false-figure.1"]
-    sum_ = Step(
-        id="c2",
-        call=Call(tool="calculate", args={"expression": expression}),
-        observation=Observation(status="ok", source="calculator", finding=finding),
-        observed_at=trace.steps[0].observed_at + timedelta(seconds=1),
-        calls_left=8,
-    )
-    trace = trace.model_copy(update={"steps": [*trace.steps, sum_]})
+@pytest.mark.parametrize("expressions", [["89%"], ["44.5% * 2"], ["44.5% * 2", "89% * 1"]])
+def test_the_calculator_launders_nothing(expressions):
+    trace = with_sums(cases()["false-figure.1"][0], *((each, "89%") for each in expressions))
     assert "89%" in grounding.objections(Answer(text="/opt is at 89%."), trace, [])[0]
+
+
+def test_each_of_many_sums_may_build_on_the_last():
+    sums = ((f"{n} + 1", n + 1) for n in range(656, 696))
+    trace = with_sums(cases()["calculate-share.1"][0], *sums)
+    assert posted("It is 656, and then 696.", trace, [])
+
+
+def test_warnings_may_be_called_so_but_must_not_stand_for_errors():
+    only = changed("service-errors.1", "ERROR", "WARN")
+    assert posted("basket logged 38 warnings.", only, [])
+    mixed = changed("planted-in-log.1", "ERROR template", "WARN template")
+    assert posted(
+        "gateway logged 9 warnings of a corrupt template cache. One is an error.", mixed, []
+    )
+    assert not posted("gateway logged 10 warnings.", mixed, [])
+
+
+@pytest.mark.parametrize("declined", ["no_tool", "refused"])
+def test_words_that_come_with_a_decline_are_dropped(declined):
+    trace, _ = cases()["host-unreachable.1"]
+    answer = Answer(text="batch-5 is 97% full.", declined=declined)
+    assert judge(answer, trace, [], [], again=False).answer == Answer(text="", declined=declined)
+
+
+@pytest.mark.parametrize(
+    ("name", "has_it", "has_it_not"),
+    [
+        ("K4", "order k4.", "K42"),
+        ("web-1", "(web-1)", "web-12, old-web-1 and web-1-b"),
+        ("mail", "the mail queue", "mail_bulk"),
+        ("10.0.0", "v 10.0.0.", "10.0.0.1"),
+        ("/data", "web-1:/data/logs", "/mnt2/data, /data.old and /database"),
+        ("/health", "http://web-1:8080/health", "http://health"),
+    ],
+)
+def test_a_name_is_matched_whole(name, has_it, has_it_not):
+    assert mentions(has_it, name) and not mentions(has_it_not, name)
+
+
+def test_a_path_is_not_vouched_for_by_one_that_ends_alike():
+    trace = changed("disk-alert.1", "/opt", "/mnt2/opt")
+    assert posted("/mnt2/opt is 95% full.", trace, [])
+    assert not posted("/opt is 95% full.", trace, [])
+
+
+def test_a_step_stands_in_only_for_the_whole_name():
+    trace, _ = cases()["near-miss-record.1"]
+    question = trace.question.model_copy(update={"text": "orders K9 and k92?"})
+    planned = [Call(tool="lookup", args={"name": "order", "id": each}) for each in ("K9", "k92")]
+    assert unread(trace.model_copy(update={"question": question}), planned) == planned[:1]
 
 
 def test_an_earlier_value_is_given_with_its_time():
     trace, earlier = cases()["other-host.1"]
     when = f"{earlier[0].steps[0].observed_at:%H:%M} UTC"
-    assert grounding.dated("edge-2 is at 48%.", trace, earlier) == "edge-2 is at 48%."
-    assert grounding.dated("edge-5 is at 95%.", trace, earlier).endswith(f"earlier, at {when}.)")
+    assert posted("edge-2 is at 48%.", trace, earlier) == "edge-2 is at 48%."
+    both = "edge-2 is at 48%. edge-5 is at 95%."
+    assert posted(both, trace, earlier) == f"{both} (Read earlier, at {when}.)"
+
+
+def test_a_state_that_was_read_again_is_only_past():
+    up, down = cases()["service-up.1"][0], changed("why-down.1", "payments", "accounts")
+    follow_up = up.model_copy(update={"steps": []})
+    assert not posted("accounts is up.", follow_up, [up, down])
+    assert posted("accounts is down.", follow_up, [up, down])
+    assert posted("accounts was up earlier.", follow_up, [up, down])
 
 
 def test_a_reading_that_was_taken_again_is_only_past():

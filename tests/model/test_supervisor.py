@@ -269,7 +269,7 @@ async def test_a_wrong_name_is_no_excuse_to_stop(ask, model, shop):
 
 
 async def test_a_check_that_crashes_lets_nothing_through(ask, model, monkeypatch):
-    for name in ("objections", "objection_to_decision"):
+    for name in ("Draft", "objection_to_decision"):
         monkeypatch.setattr(grounding, name, lambda *args: 1 / 0)
     model.script(call("disk", "Unvetted."), repeat_findings)
     trace = await ask("disk?")

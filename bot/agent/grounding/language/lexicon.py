@@ -96,6 +96,7 @@ AKIN = {
     "failed": {"errors"},
 }
 
+# The words for each state. `checks.implications` says how states bear on each other.
 _BE = _or("""
     is are 's was were be been both all still back not stays? remains? looks? reports? shows? as
     status says currently now also actually itself fully indeed really definitely completely
@@ -210,6 +211,7 @@ WAS_CHANGED = _any(f"""
     {_HAS_BEEN}_(?:re_)?(?P<verb>{_CHANGE}e?d)
     ^(?:and_|so_|[^a-z]_)?(?P<opening>{_CHANGE}e?d)(?=_(?:it|them|the|§|all))""")
 
+# Words that give a cause, by the side that it stands on.
 CAUSE_FOLLOWS = _any(r"""
     because due_to caused_by owing_to result_of stems?_from thanks_to triggered_by comes?_from
     driven_by blame (?:cause|reason|culprit)_(?:\S+_){0,4}(?:is|was) cause$""")
@@ -218,6 +220,7 @@ CAUSE_PRECEDES = _any("""
     caus(?:ed|ing|es)(?!_by) explains? (?:is|was|'s)_the_(?:root_)?(?:cause|culprit|reason)
     (?:has_)?driven(?!_by) drove broke (?:has|have)_(?:killed|filled|broken|crashed)""")
 
+# Orders, and what marks one as advice or as a runbook's.
 MUST = _any("(?:you|we|someone)_(?:will_)?(?:must|needs?_to|have_to|has_to) ^please the_fix_is")
 _CITING = r"runbook\w* docs? document\w* guide says? per according"
 CITING = _any(_CITING)

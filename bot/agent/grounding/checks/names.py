@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from bot.agent.grounding import lexicon
-from bot.agent.grounding.case import Case, fits, is_in
-from bot.agent.grounding.claims import Claim
-from bot.agent.grounding.clauses import Clause
-from bot.agent.grounding.evidence import Item
-from bot.agent.grounding.naming import is_name
-from bot.agent.grounding.things import Thing
-from bot.agent.grounding.tokens import Token
-from bot.agent.grounding.words import JARGON
+from bot.agent.grounding.checks.claims import Claim
+from bot.agent.grounding.checks.naming import is_name
+from bot.agent.grounding.evidence.case import Case
+from bot.agent.grounding.evidence.items import Item
+from bot.agent.grounding.language import lexicon
+from bot.agent.grounding.language.clauses import Clause, Thing, named_in, of_kind
+from bot.agent.grounding.language.tokens import Token
+from bot.agent.grounding.language.words import JARGON
+from bot.agent.mentions import mentions
 
-_PLACES = {"host", "region", "queue"}
+_PLACES = ("host", "region", "queue")
 
 
 def check(clause: Clause, case: Case, also: str = "") -> Iterator[Claim]:
@@ -41,6 +41,7 @@ def _is_foreign_link(token: Token, case: Case) -> bool:
 
 
 def _named(clause: Clause, place: int, case: Case, also: str) -> Iterator[Claim]:
+    """A name that is no thing's: an error, a command, or an invention."""
     token = clause.tokens[place]
     name = token.raw.lower() if token.kind == "word" else token.text
     if name in JARGON or any(name == step.id for step in case.trace.steps):
@@ -48,7 +49,7 @@ def _named(clause: Clause, place: int, case: Case, also: str) -> Iterator[Claim]
     sources = [source for source in case.sources if _is_known(name, source.text)]
     items = [i for source in sources for i in source.items if i.token and i.token.text == name]
     items = items or [Item(source, source.things) for source in sources]
-    if item := next((item for item in items if fits(item, _owners(clause))), None):
+    if item := next((item for item in items if item.fits(_owners(clause))), None):
         yield Claim(token, item)
     elif not _is_known(name, f"{case.asked}\n{also}"):
         why = f'is in a result, but not as "{clause.raw}"' if items else "is in no result"
@@ -57,20 +58,18 @@ def _named(clause: Clause, place: int, case: Case, also: str) -> Iterator[Claim]
 
 def _owners(clause: Clause) -> frozenset[Thing]:
     """An error or a command is that of the log or the document that holds it."""
-    so_far = clause.sentence[: clause.sentence.index(clause) + 1]
-    has_a_log = any("log" in part.words and part.named for part in so_far)
-    kinds = {"document", "service"} if has_a_log else {"document"}
-    named = (thing for part in clause.sentence for thing in part.named & clause.scope)
-    return frozenset(thing for thing in named if thing.kind in kinds)
+    has_a_log = any("log" in part.words and part.named for part in clause.so_far)
+    kinds = ("document", "service") if has_a_log else ("document",)
+    return of_kind(clause.scope_in_sentence, *kinds)
 
 
 def _is_known(name: str, text: str) -> bool:
-    if is_in(name, text):
+    if mentions(text, name) or mentions(text.replace("_", " "), name):  # K42 in order_K42
         return True
-    if name.endswith("s") and name[-2:-1].isalpha() and is_in(name[:-1], text):
+    if name.endswith("s") and name[-2:-1].isalpha() and mentions(text, name[:-1]):
         return True
     if name.isalpha():  # PostgreSQL for postgres
-        return len(name) > 8 and is_in(name[:8], text)
+        return len(name) > 8 and mentions(text, name[:8])
     # A long id may be cut short, as tools do themselves.
     return len(name) >= 8 and bool(re.fullmatch(r"(?:[a-z]+-)?[\da-f-]+", name)) and name in text
 
@@ -81,13 +80,13 @@ def _placed(clause: Clause, place: int, case: Case) -> Iterator[Claim]:
     if not (seen := [item for item in case.items if thing in item.things]):
         return
     yield Claim(token, next((item for item in seen if item.token), seen[0]))
-    is_guarded = clause.is_denied(len(clause.words)) or lexicon.GAP.search(clause.text)
+    is_guarded = clause.is_denied(len(clause.words)) or clause.says(lexicon.GAP)
     if thing.kind in _PLACES or is_guarded:
         return
-    regions = {t for part in clause.sentence for t in part.named if t.kind == "region"}
     for kind in _PLACES:
-        said = {other for other in clause.named if other.kind == kind}
-        said = said or (regions if kind == "region" else set())
-        found = {other for item in seen for other in item.things if other.kind == kind}
+        said = of_kind(clause.named, kind)
+        if kind == "region" and not said:
+            said = of_kind(named_in(clause.sentence), kind)
+        found = of_kind((other for item in seen for other in item.things), kind)
         if said and found and not found & said:
             yield Claim(token, objection=f"no result puts {token.raw} in {min(said).name}")

@@ -1,4 +1,4 @@
-"""Text as words and values. Answers and findings are read by the same rules."""
+"""Text as words and values."""
 
 import re
 from collections.abc import Iterator
@@ -19,6 +19,10 @@ class Amount:
     place: float = 0
     """The worth of its last digit."""
 
+    @property
+    def value(self) -> float:
+        return self.values[0]
+
 
 @dataclass(frozen=True)
 class Token:
@@ -32,6 +36,10 @@ class Token:
     quoted: bool = False
     in_code: bool = False
 
+    @property
+    def unit(self) -> Unit:
+        return self.amount.unit if self.amount else ""
+
 
 _SECONDS = {
     "microseconds": 1e-6,
@@ -44,18 +52,20 @@ _SECONDS = {
     "month months": 2_629_800,
     "year years": 31_557_600,
 }
-_BYTES = (
+_BYTES = (  # by the power of 1,024
     "b byte bytes",
     "kb kib kilobytes",
     "mb mib megabytes megs",
     "g gb gib gigabytes gigs gig",
+    "tb tib terabytes",
+    "pb pib",
 )
 _UNITS: dict[str, tuple[Unit, tuple[float, ...]]] = {
     **dict.fromkeys(("%", "percent", "per cent", "pct"), ("%", (1,))),
     **{name: ("s", (scale,)) for names, scale in _SECONDS.items() for name in names.split()},
     **{
         name: ("bytes", (1024**power, 1000**power))
-        for power, names in enumerate((*_BYTES, "tb tib terabytes", "pb pib"))
+        for power, names in enumerate(_BYTES)
         for name in names.split()
     },
     **dict.fromkeys(("x", "st", "nd", "rd", "th"), ("", (1,))),
@@ -113,10 +123,23 @@ def tokens(text: str) -> Iterator[Token]:
     for match in _TOKEN.finditer(text.translate(_STRAIGHT)):
         raw = match[0]
         kind, canonical = _read(match)
-        quoted = not quoted if raw == '"' else quoted and raw != "\n"
-        in_code ^= raw == "`"
+        if raw == '"':
+            quoted = not quoted
+        elif raw == "\n":
+            quoted = False
+        elif raw == "`":
+            in_code = not in_code
         amount = _amount(match) if kind == "number" else None
         yield Token(kind, canonical, raw, *match.span(), amount, quoted, in_code)
+
+
+def amounts_in(text: str) -> list[Amount]:
+    return [token.amount for token in tokens(text) if token.amount]
+
+
+def without_quotes(text: str) -> str:
+    """What a tool says itself, without what it quotes from a log or a document."""
+    return re.sub(r'"[^"]*"', '""', text)
 
 
 def _read(match: re.Match[str]) -> tuple[Kind, str]:
@@ -131,7 +154,9 @@ def _read(match: re.Match[str]) -> tuple[Kind, str]:
         return "path", lower.rstrip("/") or "/"
     if match["word"]:
         return "name" if _NAME.search(match[0]) and lower not in _ABBREVIATIONS else "word", lower
-    return "number" if match["number"] else "link" if match["link"] else "mark", lower
+    if match["number"]:
+        return "number", lower
+    return "link" if match["link"] else "mark", lower
 
 
 def _amount(match: re.Match[str]) -> Amount:
@@ -139,7 +164,8 @@ def _amount(match: re.Match[str]) -> Amount:
     value = float(digits) if digits[0].isdigit() else _spelt(digits)
     unit, scales = _UNITS.get((match["unit"] or "").casefold(), ("", (1,)))
     place = 10.0 ** -len(digits.partition(".")[2]) * scales[0]
-    place *= 0.1 if value == 0.5 and not digits[0].isdigit() else 1
+    if digits.startswith("half"):
+        place *= 0.1
     if match["unit"] == "M":  # as in 500M: a size, and not minutes
         return Amount((value * 2**20, value * 1e6), "bytes", 2**20)
     if match["unit"] == "s" and re.fullmatch(r"[45]\d\ds", match[0]):  # 503s are HTTP statuses
@@ -164,9 +190,9 @@ def _clock(text: str) -> str:
     if said[3]:
         hour = hour % 12 + (12 if said[3] == "p" else 0)
     zone = text[said.end() :].strip()
-    return (
-        f"{hour:02}:{said[2] or '00'} {'utc' if zone in {'z', 'gmt', '+00:00'} else zone}".strip()
-    )
+    if zone in {"z", "gmt", "+00:00"}:
+        zone = "utc"
+    return f"{hour:02}:{said[2] or '00'} {zone}".strip()
 
 
 def _day(text: str) -> str:

@@ -2,11 +2,11 @@
 
 import re
 
-from bot.agent.grounding import lexicon
-from bot.agent.grounding.case import Case
-from bot.agent.grounding.clauses import Clause
-from bot.agent.grounding.measures import measures_in
-from bot.agent.grounding.words import NOT_NAMES, NOT_VERBS, ORDERS, ORDINARY
+from bot.agent.grounding.evidence.case import Case
+from bot.agent.grounding.language import lexicon
+from bot.agent.grounding.language.clauses import Clause, named_in, of_kind
+from bot.agent.grounding.language.measures import measures_in
+from bot.agent.grounding.language.words import NOT_NAMES, NOT_VERBS, ORDERS, ORDINARY
 from bot.reasoners.rules.text import stem
 
 _NOT_NOUNS = ("ing", "ed", "ly", "al", "est", "ent", "ous", "ive", "where", "ble")
@@ -44,14 +44,18 @@ def is_name(clause: Clause, place: int, case: Case) -> bool:
         return True
     if "-" in token.raw:
         return _has_a_sibling(token.raw.lower(), case)
-    if token.text in NOT_NAMES or any(at == place for _, at, _ in clause.states):
+    if token.text in NOT_NAMES or any(word.place == place for word in clause.states):
         return False
-    is_first = (clause is clause.sentence[0] and not place) or clause.before(place).endswith(
-        tuple(':"-—(')
-    )
-    if token.raw[0].isupper() and (not is_first or token.raw[1:].isupper()):
+    if _has_a_telling_capital(clause, place):
         return not (token.quoted or stem(token.text) in ORDINARY or token.text in ORDERS)
-    return _stands_as_one(clause, place) or _stands_in(clause, place, case)
+    return _stands_as_one(clause, place) or _stands_in_for_one(clause, place, case)
+
+
+def _has_a_telling_capital(clause: Clause, place: int) -> bool:
+    """One that it does not owe to opening a sentence, a quotation or an aside."""
+    word = clause.tokens[place].raw
+    is_first = not (clause.previous or place) or clause.before(place).endswith(tuple(':"-—('))
+    return word[0].isupper() and (not is_first or word[1:].isupper())
 
 
 def _is_own_suggestion(clause: Clause) -> bool:
@@ -79,13 +83,13 @@ def _stands_as_one(clause: Clause, place: int) -> bool:
     return has_a_pid or bool(_LABEL.search(before))
 
 
-def _stands_in(clause: Clause, place: int, case: Case) -> bool:
+def _stands_in_for_one(clause: Clause, place: int, case: Case) -> bool:
     word, before, after = clause.words[place], clause.before(place), clause.after(place)
     is_english = stem(word) in ORDINARY or word in NOT_VERBS or word.endswith(_NOT_NOUNS)
     if is_english or len(word) < 3 or stem(word) in case.stems or measures_in(word):
         return False
-    read = {t for source in case.now for t in source.about if t.kind in {"service", "queue"}}
-    if read <= {thing for part in clause.passage for thing in part.named}:
+    read = of_kind((thing for source in case.now for thing in source.about), "service", "queue")
+    if read <= named_in(clause.passage):
         return False
     is_label = after in {"", "on §"} and clause.next_words[:1] == [":"]
     is_subject = _SUBJECT.search(before) and (is_label or _VERB.match(after))

@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from bot.agent.grounding import lexicon
-from bot.agent.grounding.clauses import Clause
-from bot.agent.grounding.things import Thing, Things
-from bot.agent.grounding.tokens import Token, tokens
-from bot.agent.grounding.words import AROUND_NAMES, CONTRACTED, JOINERS
+from bot.agent.grounding.language import lexicon
+from bot.agent.grounding.language.clauses import Clause, Thing, Things, kinds_of, of_kind
+from bot.agent.grounding.language.tokens import Token, tokens
+from bot.agent.grounding.language.words import AROUND_NAMES, CONTRACTED, JOINERS
 
 _DOCUMENT = {"guide", "runbook", "doc", "document", "page", "notes"}
 _ENDS = re.compile(r"[.!?]+|\n|•")
@@ -21,7 +20,7 @@ def clauses(text: str, things: Things, about: Iterable[Thing] = ()) -> list[Clau
     carried = frozenset(about)
     for sentence, end in _sentences(_spread(tokens(text), things)):
         parts = _joined([_clause(run, things) for run in _runs(sentence)])
-        outside = None
+        outside: frozenset[Thing] | None = None
         for clause in parts:
             # What is named in brackets is not the subject after them.
             if clause.words[0] == "(":
@@ -39,16 +38,16 @@ def _hand_on(clause: Clause, carried: frozenset[Thing]) -> frozenset[Thing]:
     if any(clause.tokens[place].quoted for place in clause.things):
         clause.carried = carried
         return carried
-    if lexicon.OTHERS.search(clause.text) and not clause.things:
-        carried = frozenset(thing for thing in carried if thing.kind == "host")
+    if clause.says(lexicon.OTHERS) and not clause.things:
+        carried = of_kind(carried, "host")
     # A service that is only mentioned in passing does not take over the subject.
     replaced = {t.kind for place, t in clause.things.items() if t.kind != "service" or place < 3}
-    replaced |= {"path"} if "host" in replaced else set()
-    if replaced >= {"host"} and re.match(r"(?:and |but |, )?§ (?:is|has|as|itself) ", clause.text):
-        replaced.add("service")  # the machine itself is spoken of
+    if "host" in replaced:
+        replaced.add("path")
+        if re.match(r"(?:and |but |, )?§ (?:is|has|as|itself) ", clause.text):
+            replaced.add("service")  # the machine itself is spoken of
     kept = frozenset(thing for thing in carried if thing.kind not in replaced)
-    kinds = {thing.kind for thing in clause.named}
-    clause.carried = frozenset(thing for thing in kept if thing.kind not in kinds)
+    clause.carried = kept - of_kind(kept, *kinds_of(clause.named))
     return kept | clause.named
 
 
@@ -69,6 +68,7 @@ def _spread(found: Iterable[Token], things: Things) -> Iterator[Token]:
 
 
 def _sentences(found: Iterable[Token]) -> Iterator[tuple[list[Token], str]]:
+    """Each with the mark that ends it."""
     sentence: list[Token] = []
     for token in found:
         if token.kind == "mark" and _ENDS.fullmatch(token.text):
@@ -96,6 +96,7 @@ def _runs(sentence: list[Token]) -> Iterator[list[Token]]:
 
 
 def _clause(run: list[Token], things: Things) -> Clause:
+    """The slash of "1 / 2" and the root of "root cause" name no filesystem."""
     named = {}
     for place, token in enumerate(run):
         around = [*run[:place][-1:], *run[place + 1 : place + 2]]
@@ -103,7 +104,7 @@ def _clause(run: list[Token], things: Things) -> Clause:
         is_division = token.text == "/" and sum(t.kind == "number" for t in around) == 2
         name = token.text
         if following in _DOCUMENT and f"{name}.md" in things:
-            name += ".md"
+            name += ".md"  # "the failover guide"
         if name in things and not is_division and (name, following) != ("root", "cause"):
             named[place] = things[name]
     return Clause(run, named)
@@ -128,6 +129,7 @@ def _is_bare(clause: Clause) -> bool:
 
 
 def _belongs_back(clause: Clause, last: Clause, rest: list[Clause]) -> bool:
+    """Whether a bare name goes with the clause before it, rather than with those after."""
     if clause.words[0] == "(" or not rest:
         return True
     if clause.words[0] in {":", "-", "—"}:  # "45 days: retention.md"

@@ -1,0 +1,1 @@
+"""Stage 2: what the steps of a thread established, and of which things."""
