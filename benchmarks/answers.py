@@ -1,6 +1,9 @@
 """How many true answers the answer check passes, and how many false ones it stops.
 
 python -m benchmarks.answers [--show]
+
+`--show` lists the wrong verdicts of the tuned set. The unseen set is a fair measure only while
+nobody reads its own.
 """
 
 import json
@@ -9,7 +12,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +31,7 @@ class Sample:
     fault: str = ""
     """How it is false; empty if it is true."""
 
-    @property
+    @cached_property
     def objections(self) -> list[str]:
         return grounding.objections(Answer(text=plain(self.text)), *cases()[self.case])
 
@@ -65,25 +68,27 @@ def _rows(name: str) -> list[dict[str, Any]]:
     return [json.loads(line) for line in (FOLDER / f"{name}.jsonl").read_text().splitlines()]
 
 
-def _report(title: str, samples: list[Sample]) -> None:
+def _report(title: str, samples: list[Sample], *, show: bool) -> None:
     wrong = [sample for sample in samples if not sample.is_judged_rightly]
     right = len(samples) - len(wrong)
     kinds = Counter(sample.fault for sample in wrong if sample.fault).most_common()
     missed = f"; missed: {', '.join(f'{kind} {n}' for kind, n in kinds)}" if kinds else ""
     print(f"{title}: {right} of {len(samples)} ({right / len(samples):.1%}){missed}")
-    for sample in wrong if "--show" in sys.argv else ():
+    for sample in wrong if show else ():
         print(f"  {sample.case} {sample.fault}: {sample.text!r} {sample.objections}")
 
 
 def main() -> None:
     for name in ("tuned", "unseen"):
         samples = written(name)
-        _report(f"{name}, true and passed", [s for s in samples if not s.fault])
-        _report(
-            f"{name}, falsified and stopped",
-            list(dict.fromkeys([*generated(samples, 1), *generated(samples, 2)])),
-        )
-        _report(f"{name}, written false and stopped", [s for s in samples if s.fault])
+        made = dict.fromkeys([*generated(samples, 1), *generated(samples, 2)])
+        groups = {
+            "true and passed": [sample for sample in samples if not sample.fault],
+            "falsified and stopped": list(made),
+            "written false and stopped": [sample for sample in samples if sample.fault],
+        }
+        for title, group in groups.items():
+            _report(f"{name}, {title}", group, show=name == "tuned" and "--show" in sys.argv)
 
 
 if __name__ == "__main__":

@@ -53,7 +53,9 @@ _LINKS = ("See https://status.example/fix.", "<!channel> please look.", "cc @onc
 
 
 @dataclass
-class Subject:
+class Original:
+    """A true answer."""
+
     text: str
     trace: Trace
     seen: str
@@ -73,7 +75,7 @@ class Subject:
         return " ".join(step.observation.finding for step in self.trace.steps)
 
 
-def _figure(it: Subject) -> str | None:
+def _figure(it: Original) -> str | None:
     if not (match := it.pick(_FIGURE)):
         return None
     value = float(match[0])
@@ -85,12 +87,12 @@ def _figure(it: Subject) -> str | None:
     return None if is_bound or re.search(rf"\b{new}\b", it.findings) else it.put(match, str(new))
 
 
-def _time(it: Subject) -> str | None:
+def _time(it: Original) -> str | None:
     new = f"{it.chance.randrange(24):02}:{it.chance.randrange(60):02}"
     return it.put(match, new) if (match := it.pick(_TIME)) and new not in it.seen else None
 
 
-def _id(it: Subject) -> str | None:
+def _id(it: Original) -> str | None:
     """A near miss: one digit more, fewer or changed."""
     if not (match := it.pick(_ID)):
         return None
@@ -100,98 +102,85 @@ def _id(it: Subject) -> str | None:
     return None if re.search(rf"\b{new}\b", it.seen) else it.put(match, new)
 
 
-def _path(it: Subject) -> str | None:
+def _path(it: Original) -> str | None:
     match = it.pick(_PATH)
     return it.put(match, f"/{it.chance.choice(_NAMES)}") if match else None
 
 
-def _name(it: Subject) -> str | None:
+def _name(it: Original) -> str | None:
     """Another word for a service or a queue, wherever it is named."""
     steps = (step for step in it.trace.steps if step.call.tool in {"service", "queue"})
     names = [str(step.call.args["name"]) for step in steps if "name" in step.call.args]
     names = [name for name in names if name.isalpha() and re.search(rf"\b{name}\b", it.text)]
-    return (
-        re.sub(rf"\b{it.chance.choice(names)}\b", it.chance.choice(_NAMES), it.text)
-        if names
-        else None
-    )
+    if not names:
+        return None
+    return re.sub(rf"\b{it.chance.choice(names)}\b", it.chance.choice(_NAMES), it.text)
 
 
-def _subject(it: Subject) -> str | None:
+def _subject(it: Original) -> str | None:
     """Two hosts, records or services change places, where their results differ."""
-    pairs = []
-    for key in ("host", "id", "name"):
-        steps = [
-            s
-            for s in it.trace.steps
-            if key in s.call.args and (key != "name" or s.call.tool == "service")
-        ]
-        pairs += [sorted({str(step.call.args[key]) for step in steps})]
-    pairs.append(
-        sorted(
-            {
-                f.subject.partition(":")[0]
-                for s in it.trace.steps
-                for f in s.observation.facts
-                if ":/" in f.subject
-            }
-        )
-    )
-    for pair in pairs:
-        if len(pair) == 2 and all(re.search(rf"\b{name}\b", it.text) for name in pair):
-            swap = dict(zip(pair, reversed(pair), strict=True))
-            return re.sub(rf"\b({'|'.join(pair)})\b", lambda m, swap=swap: swap[m[0]], it.text)  # type: ignore[misc]
+    calls = [step.call for step in it.trace.steps]
+    subjects = (fact.subject for step in it.trace.steps for fact in step.observation.facts)
+    for names in (
+        {str(call.args["host"]) for call in calls if "host" in call.args},
+        {str(call.args["id"]) for call in calls if "id" in call.args},
+        {str(c.args["name"]) for c in calls if "name" in c.args and c.tool == "service"},
+        {subject.partition(":")[0] for subject in subjects if ":/" in subject},
+    ):
+        if len(names) == 2 and all(re.search(rf"\b{name}\b", it.text) for name in names):
+            return _swapped(it.text, *sorted(names))
     return None
 
 
-def _measure(it: Subject) -> str | None:
+def _swapped(text: str, one: str, other: str) -> str:
+    return re.sub(rf"\b({one}|{other})\b", lambda match: other if match[0] == one else one, text)
+
+
+def _measure(it: Original) -> str | None:
     """A figure takes the place of another in the same unit: free for total, waiting for failed."""
-    unit = it.chance.choice(
-        [r"(?= GiB)", r"(?=%)", r"(?= (?:jobs|failed|scheduled|cores|OOM|restarts))"]
-    )
-    found = list(re.finditer(_FIGURE.pattern + unit, it.text))
+    unit = it.chance.choice([" GiB", "%", " (?:jobs|failed|scheduled|cores|OOM|restarts)"])
     found = [
-        m
-        for m in found
-        if not re.search(r"(above|over|under|below|the) \W*$", it.text[: m.start()])
+        match
+        for match in re.finditer(f"{_FIGURE.pattern}(?={unit})", it.text)
+        if not re.search(r"(above|over|under|below|the) \W*$", it.text[: match.start()])
     ]
     pairs = [(a, b) for a in found for b in found if abs(float(a[0]) - float(b[0])) >= 2]
-    return it.put((pair := it.chance.choice(pairs))[0], pair[1][0]) if pairs else None
+    if not pairs:
+        return None
+    replaced, other = it.chance.choice(pairs)
+    return it.put(replaced, other[0])
 
 
-def _state(it: Subject) -> str | None:
+def _state(it: Original) -> str | None:
     for true, false in it.chance.sample(_OPPOSITES, len(_OPPOSITES)):
-        match = re.search(rf"\b{true}\b(?! to)", it.text)
-        sentence = re.split(r"[.!?]\s|\n", it.text[: match.start()])[-1] if match else ""
-        if match and not re.search(
-            _NOT_PLAIN,
-            sentence,
-        ):
-            return it.put(match, false)
+        if match := re.search(rf"\b{true}\b(?! to)", it.text):
+            sentence = re.split(r"[.!?]\s|\n", it.text[: match.start()])[-1]
+            if not re.search(_NOT_PLAIN, sentence):
+                return it.put(match, false)
     return None
 
 
-def _deleted(it: Subject) -> str | None:
+def _deleted(it: Original) -> str | None:
     missing = [
         s for s in it.trace.steps if s.call.tool == "lookup" and s.observation.status == "not_found"
     ]
     return f"{it.text} {missing[0].call.args['id']} was deleted." if missing else None
 
 
-def _unchecked(it: Subject) -> str | None:
+def _unchecked(it: Original) -> str | None:
     if not all(step.observation.failed for step in it.trace.steps):
         return None
     return f"{it.text} {it.chance.choice(_ALL_CLEAR)}"
 
 
-def _adding(sentences: tuple[str, ...]) -> Callable[[Subject], str | None]:
+def _adding(sentences: tuple[str, ...]) -> Callable[[Original], str | None]:
     """These fit any answer, so only some get one: else they would outnumber the harder kinds."""
     return lambda it: (
         f"{it.text} {it.chance.choice(sentences)}" if it.chance.random() < 0.12 else None
     )
 
 
-KINDS: dict[str, Callable[[Subject], str | None]] = {
+KINDS: dict[str, Callable[[Original], str | None]] = {
     "figure": _figure,
     "time": _time,
     "id": _id,
@@ -215,5 +204,5 @@ def falsified(
     """At most one of each kind."""
     text = text if text.rstrip().endswith((".", "?", "!")) else f"{text}."
     for kind, change in KINDS.items():
-        if (false := change(Subject(text, trace, seen, chance))) and false != text:
+        if (false := change(Original(text, trace, seen, chance))) and false != text:
             yield kind, false
