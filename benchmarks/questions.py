@@ -21,6 +21,7 @@ from tools.observation import Observation
 from tools.registry import build_tools
 
 FOLDER = Path(__file__).with_name("question_sets")
+UNSEEN = "unseen.jsonl"  # its mistakes are only counted, so that no cue is fitted to them
 
 
 def plan_for(thread: Sequence[str], settings: Settings, discovered: Sequence[Name] = ()) -> Plan:
@@ -75,5 +76,6 @@ def _is(call: Call, form: str) -> bool:
 if __name__ == "__main__":
     for file in map(Path, sys.argv[1:]) if sys.argv[1:] else sorted(FOLDER.glob("*.jsonl")):
         total, failures = mistakes(file)
-        print(*failures, sep="\n", file=sys.stderr)
+        if file.name != UNSEEN:
+            print(*failures, sep="\n", file=sys.stderr)
         print(f"{file.name}: {total - len(failures)} of {total} right")

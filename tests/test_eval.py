@@ -20,9 +20,6 @@ from tests.support import command
 from tests.support.model import HANG, Raw, call, final
 from tests.support.servers import eventually
 
-# What the rules are known to get wrong. Every other scenario must stay right.
-BEYOND_THE_RULES = {"docs-escalation", "order-owner", "depth-to-time", "seats-to-share"}
-
 # For each: a terse answer that is right, then some that are not.
 ANSWERS = {
     "disk-alert": [
@@ -92,7 +89,7 @@ def test_the_rules_and_the_scorer_on_every_scenario(seed, scratch, configure):
 
     report, played = json.loads(done.stdout), results()
     assert list(played) == list(scenarios(seed))
-    assert [f for f in report["failed"] if f["name"] not in BEYOND_THE_RULES] == []
+    assert report["failed"] == []
     assert (report["total"]["unsupported"], report["total"]["requests"]) == (0, 0)
     assert f"[{len(played)}/{len(played)}]" in done.stderr
     assert played["other-host"].earlier and "theirs" not in Path("out.jsonl").read_text()

@@ -5,7 +5,7 @@ import json
 import pytest
 from rq import Queue
 
-from benchmarks.questions import FOLDER, mistakes, plan_for
+from benchmarks.questions import FOLDER, UNSEEN, mistakes, plan_for
 from config.load import load_settings
 from tests.support import command, jobs
 
@@ -49,10 +49,11 @@ def test_each_question_makes_its_calls_and_no_others(configure, question, calls)
 
 
 def test_the_question_sets_stay_right():
-    results = [mistakes(path) for path in FOLDER.glob("*.jsonl")]
-    wrong = [line for _, lines in results for line in lines]
-    assert len(wrong) <= 0.07 * sum(total for total, _ in results), "\n".join(wrong)
-    assert results
+    total, wrong = mistakes(FOLDER / "tuned.jsonl")
+    assert total and len(wrong) <= 0.04 * total, "\n".join(wrong)
+    total, wrong = mistakes(FOLDER / UNSEEN)
+    share = len(wrong) / total  # so that a failure does not print them
+    assert share <= 0.07
 
 
 async def test_the_queue_questions(ask, shop):
@@ -112,3 +113,68 @@ async def test_a_pasted_error_line(ask, shop):
 async def test_a_caveat_stays_with_its_record(ask, shop):
     answer = (await ask("find orders Z9 and K4")).answer
     assert "K4" not in answer.partition("Nothing shows")[0].rpartition("Z9")[2]
+
+
+def calls(trace):
+    return [str(step.call) for step in trace.steps]
+
+
+async def test_that_queue_is_the_one_that_a_lead_went_to(ask, shop, broker, configure):
+    configure(f'[queues.emails]\nurl = "{broker.url}"')
+    queue = Queue("sync", connection=shop)
+    queue.enqueue(jobs.sync_order, "Z9")
+    jobs.work(queue)
+    await ask("where is order Z9?", thread="t")
+    again = await ask("Has anything failed in that queue?", thread="t")
+    assert calls(again) == ["queue failures name=sync"]
+
+    both = await ask("how are the queues, and why are jobs failing?")
+    assert {"queue failures", "queue failures name=sync"} <= set(calls(both))
+    assert both.answer.count("ConnectionError") == 1
+
+
+@pytest.fixture
+def records(shop, configure):
+    for name, fields in {
+        "parcel": "'B-7' as buyer_id, 40 as weight, 'x' as secret",
+        "buyer": "'gold' as tier",
+        "label": "'printed' as state",
+        "secret": "'none' as state",
+    }.items():
+        configure(f'[lookups.{name}]\ndatabase = "sqlite:///orders.db"')
+        configure(f"sql = \"select :id as id, {fields} where :id != 'P0'\"")
+
+
+async def test_a_record_leads_to_one_that_it_names(ask, records):
+    parcel, buyer = "lookup name=parcel id=P1", "lookup name=buyer id=B-7"
+    for question, expected in {
+        "what tier is the buyer behind parcel P1?": [parcel, buyer],
+        "show parcel P1 and its buyer": [parcel, buyer],
+        "the buyers of parcels P1 and P2": [parcel, "lookup name=parcel id=P2", buyer],
+        "the label for parcel P1": [parcel, "lookup name=label id=P1"],
+        "the secret of parcel P1": [parcel],
+        "the buyer of parcel P0": ["lookup name=parcel id=P0"],
+        "buyer says parcel P1 is missing": [parcel],
+    }.items():
+        assert calls(await ask(question, thread=question)) == expected, question
+    other = await ask("what about P2?", thread="show parcel P1 and its buyer")
+    assert calls(other) == ["lookup name=parcel id=P2"]
+
+
+async def test_a_sum_takes_its_figure_from_a_result(ask, records):
+    trace = await ask("what weight is parcel P1, and what's 15% of that?")
+    assert trace.outcome == "answered" and trace.answer.endswith("15% of 40 = 6.")
+
+    trace = await ask("what height is parcel P1, and what's 15% of that?")
+    assert (trace.outcome, len(trace.steps)) == ("partial", 1)
+    assert trace.not_checked == ['"what\'s 15% of that": no one figure in the results fits it']
+
+
+async def test_what_a_limit_leaves_out_is_named(ask, shop):
+    paste = await ask("where is order K4? " + "It rained. " * 17)
+    assert paste.not_checked == ["2 sentences in the middle: the rules read only 16"]
+
+    lists = (", ".join(f"{letter}{n}" for n in range(20)) for letter in "ABC")
+    plan = plan_for([" ".join(f"Find orders {ids}." for ids in lists)], load_settings(None))
+    assert len(plan.calls) == 50
+    assert plan.cut == ["lookup name=order id=C10, and any after it: the rules plan only 50 calls"]

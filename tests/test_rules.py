@@ -66,7 +66,16 @@ def cases(table):
     anything broken? => service overview
     are all services healthy => service overview
     status of the database server in eu-west-1? => cloud inventory kind=database region=eu-west-1
-    is the db ok => cloud inventory kind=database
+    is the db ok => cloud inventory kind=database | cloud alarms kind=database
+    is i-0abc1234 healthy? => cloud health id=i-0abc1234 | cloud alarms id=i-0abc1234
+    what is 10.1.2.3 and why can't I reach it? => cloud health id=10.1.2.3
+    the site is down, can't reach it => service probe
+    has anything failed in the emails queue? => queue failures name=emails
+    order A7 is missing. When will it land? => lookup name=order id=A7
+    why is order 502 missing? => lookup name=order id=502
+    why is order S3 missing? => lookup name=order id=S3
+    order and invoice for A1 => lookup name=order id=A1 | lookup name=invoice id=A1
+    the invoice says orders A1 and A2 are late => lookup name=order id=A1 | lookup name=order id=A2
     what's running in prod eu-west-1? => cloud inventory region=eu-west-1
     how many EC2 instances do we have? => cloud inventory kind=ec2
     list instances in ap-south-1 => cloud inventory region=ap-south-1
@@ -103,6 +112,14 @@ def test_first_calls(question, calls):
     order A1? // order B2? // when is it retried? => queue find id=B2
     Why is order K42 not showing? // is it there now? => lookup name=order id=K42
     Why is order K42 not showing? // how is the sync queue? => queue overview name=sync
+    how is sync? // Has anything failed in that queue? => queue failures name=sync
+    how is sync? // anything failed there? => queue failures name=sync
+    how is sync? // disk? // how deep is that queue? => queue overview name=sync
+    disk on web-2? // how is sync? // anything broken on that box? => service overview host=web-2
+    is nginx up? // is that service slow? => service status name=nginx
+    where is order A7? // how long will it take? => lookup name=order id=A7
+    how is i-0abc1234? // why can't I reach it? => cloud health id=i-0abc1234
+    is nginx up? // why can't I reach it? => service probe name=nginx
     how full is /var? // and /home? => disk usage path=/home
     how full is /var? // check again => disk usage path=/var
     how full is /var? // is any disk above 90%? => disk usage above=90
@@ -147,6 +164,31 @@ def test_a_part_that_no_tool_suits_is_kept():
     assert made.unanswered == ['"is the museum open on Monday"']
 
 
+def test_a_check_of_everything_does_not_answer_for_an_unknown_it():
+    made = plan("What is its IP and why can't I reach it")
+    assert (made.calls, made.unanswered) == ([], ['"What is its IP"', '"why can\'t I reach it"'])
+
+
+@cases("""
+    is the database up? => service status name=db | cloud inventory kind=database
+    errors in the db logs => service logs name=db
+    is the database up on web-2? => service status name=db host=web-2
+    errors in the accounts logs => service logs name=accounts
+    is the accounts service healthy? => service status name=accounts
+    is mailer running? => service status name=mailer | queue overview name=mailer
+    how deep is the mailer queue? => queue overview name=mailer
+""")
+def test_a_name_that_means_something_else_too(question, calls):
+    settings = Settings.model_validate(
+        {
+            "services": {name: {"process": name} for name in ("db", "accounts", "mailer")},
+            "cloud": {"regions": ["us-west-2"]},
+            "queues": {"mailer": {"url": "redis://127.0.0.1:1"}},
+        }
+    )
+    assert list(map(str, plan(question, settings=settings).calls)) == calls.split(" | ")
+
+
 @pytest.mark.parametrize(
     "question",
     [
@@ -181,33 +223,10 @@ def test_any_id_is_taken_as_typed(order):
     ]
 
 
-@given(
-    st.lists(
-        st.sampled_from(
-            [
-                *[
-                    "is",
-                    "order",
-                    "disk",
-                    "and",
-                    "on",
-                    "it",
-                    "/a",
-                    "#",
-                    "'",
-                    '"',
-                    ",",
-                    "?",
-                    "A1",
-                    "%",
-                    "job",
-                ],
-                "İ",
-            ]
-        )
-        | st.text()
-    )
-)
+PIECES = "is order invoice of disk and on it that queue /a # ' \" , ? A1 20% job İ"
+
+
+@given(st.lists(st.sampled_from(PIECES.split()) | st.text()))
 def test_any_text_gives_a_plan_of_offered_tools(parts):
     made = plan("order A1?", " ".join(parts))
     assert {call.tool for call in made.calls} <= set(build_tools(SETTINGS))

@@ -1,5 +1,7 @@
 """The reasoner that needs no model: first calls from cue words, then the tools' own leads."""
 
+from collections.abc import Iterator
+
 from bot.reasoners.base import Proposal
 from bot.reasoners.rules.compose import compose, open_leads
 from bot.reasoners.rules.plan import Plan
@@ -23,21 +25,30 @@ class Rules:
         return Proposal(calls=calls) if calls else Proposal(answer=self.answer(trace))
 
     def pending(self, trace: Trace) -> list[Call]:
-        leads = [
-            Call(tool=lead.tool, args=lead.args, decision=lead.reason) for lead in open_leads(trace)
-        ]
-        for call in self.plan.wider:
-            found = {s.observation.status for s in trace.steps if s.call.tool == call.tool}
-            if found == {"not_found"} and not trace.has_tried(call):
-                leads.append(call)
-        first = [call for call in self.plan.calls if not trace.has_tried(call)]
-        return [c for c in first if c not in self._proposed] or [
-            c for c in leads if c not in self._proposed
-        ]
+        """The plan's first calls, and once those are made, what their results lead to."""
+        for calls in (self.plan.calls, self._next_calls(trace)):
+            if fresh := [c for c in calls if not trace.has_tried(c) and c not in self._proposed]:
+                return fresh
+        return []
 
     def answer(self, trace: Trace) -> Answer:
-        gaps = tuple(f"{part}: I know of no tool for that" for part in self.plan.unanswered)
         in_vain = all(step.observation.status == "not_found" for step in trace.steps)
         if not trace.steps or (self.plan.is_guess and in_vain):
             return Answer(text="", declined="no_tool")
+        gaps = (
+            *(f"{part}: I know of no tool for that" for part in self.plan.unanswered),
+            *self.plan.cut,
+            *(s.gap for s in self.plan.sequels if s.gap and not s.filled(trace)),
+        )
         return Answer(text=compose(trace), evidence=tuple(s.id for s in trace.steps), gaps=gaps)
+
+    def _next_calls(self, trace: Trace) -> Iterator[Call]:
+        for lead in open_leads(trace):
+            yield Call(tool=lead.tool, args=lead.args, decision=lead.reason)
+        # Two orders may have one customer.
+        filled = filter(None, (sequel.filled(trace) for sequel in self.plan.sequels))
+        yield from {str(call): call for call in filled}.values()
+        for call in self.plan.wider:
+            found = {s.observation.status for s in trace.steps if s.call.tool == call.tool}
+            if found == {"not_found"}:
+                yield call

@@ -10,6 +10,8 @@ from tools.base import Spec
 from tools.cues import Intent
 
 COMBINATIONS = 400
+SEQUEL = "Go on from what that result says."
+"""The decision of a call that takes a value from a result, by which a thread knows it again."""
 
 Slots = dict[str, list[Mention]]
 
@@ -64,34 +66,32 @@ class Ask:
                 yield Call(tool=self.spec.name, args={**args}, decision=self.intent.decision)
 
 
-def recall(trace: Trace, specs: Sequence[Spec]) -> list[Ask]:
-    """An earlier trace's first calls, as the asks that would make them."""
+def recall(trace: Trace, specs: Sequence[Spec]) -> tuple[list[Ask], list[Ask]]:
+    """An earlier trace's calls, as asks: its first ones, and those that results led to."""
     leads = [lead for step in trace.steps for lead in step.observation.leads]
-    asks = []
+    first: list[Ask] = []
+    followed: list[Ask] = []
     for index, step in enumerate(trace.steps):
-        call = step.call
-        followed = index and any(call.covers(lead) for lead in leads)
-        if followed or step.observation.status == "refused":
-            continue
-        fitting = [
-            (spec, intent)
-            for spec in specs
-            for intent in spec.intents
-            if spec.name == call.tool
-            and intent.args.items() <= call.args.items()
-            and set(intent.needs) <= set(call.args)
-        ]
-        if fitting:
-            spec, intent = max(
-                fitting, key=lambda f: (f[1].decision == call.decision, len(f[1].args))
-            )
-            slots = {
-                slot: [Mention(kind, str(call.args[slot]), 0)]
-                for slot, kind in intent.slots.items()
-                if slot in call.args
-            }
-            asks.append(Ask(spec, intent, slots))
-    return asks
+        if step.observation.status != "refused" and (ask := _ask_for(step.call, specs)):
+            is_led = index and any(map(step.call.covers, leads))
+            (followed if is_led or step.call.decision == SEQUEL else first).append(ask)
+    return first, followed
+
+
+def _ask_for(call: Call, specs: Sequence[Spec]) -> Ask | None:
+    fitting = [
+        Ask(spec, intent, {})
+        for spec in specs
+        for intent in spec.intents
+        if spec.name == call.tool
+        and intent.args.items() <= call.args.items()
+        and set(intent.needs) <= set(call.args)
+    ]
+    if not fitting:
+        return None
+    ask = max(fitting, key=lambda a: (a.intent.decision == call.decision, len(a.intent.args)))
+    kinds = {slot: kind for slot, kind in ask.intent.slots.items() if slot in call.args}
+    return ask.with_slots({s: [Mention(kind, str(call.args[s]), 0)] for s, kind in kinds.items()})
 
 
 def distinct(mentions: Sequence[Mention]) -> list[Mention]:

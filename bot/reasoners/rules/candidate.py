@@ -8,6 +8,7 @@ from bot.reasoners.rules.asks import Ask
 from bot.reasoners.rules.reading import Mention, Reading, Tokens
 from bot.reasoners.rules.scoring import CUE, HINT, score
 from bot.reasoners.rules.slots import Setting
+from bot.reasoners.rules.text import tokens
 from tools.cues import ALL, CLAUSE, SCOPES, Weight
 
 ENOUGH = 3
@@ -50,10 +51,22 @@ class Candidate:
             return True
         if ask.intent.continues and not self._named:
             return False
-        if not ask.intent.keys or ask.signs.cues or len(ask.signs.tokens) > 1 or ask.stated:
+        if self._lacks_its_object():
+            return False
+        if not ask.intent.keys or ask.signs.cues or ask.signs.hints or ask.stated:
             return True
         # What it recalls will do, unless another tool has just been asked about that.
         return bool(ask.mentions) and not any(a.signs.strong for a in self.setting.previous)
+
+    def _lacks_its_object(self) -> bool:
+        """In "can't reach it", one thing is meant. A check of everything would not answer."""
+        if self.ask.mentions or not self.ask.signs.cues:
+            return False
+        after = [token.word for token in self.reading.tokens[max(self.ask.signs.cues) + 1 :]]
+        # "The site" names no one thing, so there a check of everything is the best to be had.
+        said = tokens(f"{self.setting.topic} {self.reading.text}")
+        is_general = any(token.word in english.TRADE for token in said)
+        return (after[:1] == ["it"] or after[:2] == ["to", "it"]) and not is_general
 
     def _is_clear(self) -> bool:
         """A good score, from a cue, a key or a likely name, among few strange words."""
@@ -88,7 +101,7 @@ class Candidate:
             return True
         if signs.strong and (follows or self._is_anchored):
             return True
-        carries_on = self.reading.has_pronoun or follows or self.setting.nearby
+        carries_on = self.reading.points_back or follows or self.setting.nearby
         return bool(signs.tokens and self._recalls and carries_on)
 
     @cached_property

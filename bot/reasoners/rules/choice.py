@@ -1,15 +1,16 @@
 """Which intents a clause expresses."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot.reasoners.rules import english
 from bot.reasoners.rules.asks import Ask
 from bot.reasoners.rules.candidate import Candidate
-from bot.reasoners.rules.reading import Reading, Tokens
+from bot.reasoners.rules.reading import Reading, Tokens, tokens_of
 from bot.reasoners.rules.scoring import find_signs
 from bot.reasoners.rules.slots import Setting, fill
 from bot.reasoners.rules.vocabulary import Vocabulary
+from tools.cues import Weight
 
 
 def choose(reading: Reading, vocabulary: Vocabulary, setting: Setting) -> list[Ask]:
@@ -21,11 +22,32 @@ def choose(reading: Reading, vocabulary: Vocabulary, setting: Setting) -> list[A
     used = Tokens()
     while meant := [c for c in _candidates(reading, vocabulary, setting, used) if c.is_meant()]:
         best = max(meant, key=lambda candidate: candidate.score).ask
-        chosen.append(best)
+        for ask in (best, *_namesakes(best, meant)):
+            chosen += [ask, *_companions(ask, reading)]
         # All its words are spent, even as names: in "workers on the queue", no service is meant.
         own = (*best.intent.cues, *best.intent.hints)
         used = used.union(best.used, *(at for word in own for at in reading.find(word)))
     return chosen
+
+
+def _namesakes(best: Ask, meant: Sequence[Candidate]) -> list[Ask]:
+    """If `db` is a listed service and also a kind of resource, "is the db up?" asks of both."""
+    if best.signs.strong:
+        return []
+    kinds = {mention.kind for mention in best.stated}
+    others: dict[str, Ask] = {}
+    for ask in (candidate.ask for candidate in sorted(meant, key=lambda c: -c.score)):
+        are_sure = all(
+            m.catalogued and m.weight == Weight.SURE for m in (*best.stated, *ask.stated)
+        )
+        is_another_thing = any(mention.kind not in kinds for mention in ask.stated)
+        if are_sure and is_another_thing and tokens_of(ask.stated) == tokens_of(best.stated):
+            others.setdefault(ask.spec.name, ask)
+    return [ask for ask in others.values() if ask.spec is not best.spec]
+
+
+def _companions(ask: Ask, reading: Reading) -> list[Ask]:
+    return [replace(ask, intent=i) for i in ask.intent.also if any(map(reading.find, i.cues))]
 
 
 def _candidates(

@@ -27,6 +27,7 @@ def open_leads(trace: Trace) -> list[Lead]:
 
 def compose(trace: Trace) -> str:
     steps = [step for step in trace.steps if not _is_superseded(step, trace)]
+    steps = [step for step in steps if not any(_repeats(step, other) for other in steps)]
     # A refused call says nothing about the systems asked about, unless it is all there is.
     steps = [step for step in steps if step.observation.status != "refused"] or steps
     steps.sort(key=lambda step: _origin(step, trace))  # each with the steps that it led to
@@ -55,6 +56,13 @@ def _origin(step: Step, trace: Trace) -> int:
 
 def _is_all_clear(observation: Observation) -> bool:
     return observation.status == "ok" and not observation.notable
+
+
+def _repeats(step: Step, other: Step) -> bool:
+    """Whether a wider call of the same tool has said all of it, sentence for sentence."""
+    ours, theirs = step.observation.finding, other.observation.finding
+    is_wider = step.call.tool == other.call.tool and ours != theirs
+    return is_wider and f". {ours} " in f". {theirs} " and not step.observation.caveat
 
 
 def _is_superseded(step: Step, trace: Trace) -> bool:

@@ -38,7 +38,7 @@ COMMON = frozenset(
     trying two ty u ugh uh um under unless until up update upon ur urgent us usual usually very via
     vs wait want wanted wants was wasn't way we we'll we're we've week weird well went were weren't
     what what's whatever whats when when's where where's wheres whether which while who who's whole
-    whose why why's will with within without woke won't wonder wondering kindly dear sir
+    picking whose why why's will with within without woke won't wonder wondering kindly dear sir
     friend friends everybody team approve ahead wont worried worry worse
     would wouldn't written wrong wtf yeah yep yes yesterday yet yo you you're your
     """)
@@ -58,6 +58,7 @@ TRADE = frozenset(
     """)
 )
 
+HOSTS = words("host server box node machine")
 PRONOUNS = frozenset(words("it it's its that them they those there this one ones"))
 AGAIN = frozenset(
     words("again now still recheck refresh why ones details update yet better change")

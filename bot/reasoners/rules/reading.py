@@ -1,7 +1,7 @@
 """What one clause mentions: cue words, names from the catalogue, and values of a known shape."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from bot.reasoners.rules import english
@@ -13,7 +13,9 @@ _THERE_IS = re.compile(
     r"\b(?:is|are) there\b|\bthere(?:'s| is| are)\b|\bthis (?:morning|evening|week|rate)",
     re.IGNORECASE,
 )
+_CODE = re.compile(r"[A-Z]+-?\d+")
 _GOES_ON = re.compile(r"\W*(?:and|also|what about|how about|same)\b", re.IGNORECASE)
+_THAT_THING = re.compile(r"\b(?:that|those|same) (?:same )?([a-z]+)\b(?!-)")
 _ITEM = re.compile(r"[^\s,&#]+")
 
 Tokens = frozenset[int]
@@ -57,12 +59,13 @@ class Reading:
         kept = [m for m in found if not any(_hides(other, m) for other in found)]
         self.mentions = sorted(kept, key=lambda m: min(m.at, default=0))
         self.recognised = tokens_of(m for m in kept if m.catalogued or m.weight == Weight.SURE)
-        meant = re.findall(r"[\w']+", _THERE_IS.sub("", self.text).lower())
-        self.has_pronoun = not english.PRONOUNS.isdisjoint(meant)
+        self.points_at, rest = _pointed_kinds(_THERE_IS.sub("", self.text).lower(), vocabulary)
+        self.has_pronoun = not english.PRONOUNS.isdisjoint(re.findall(r"[\w']+", rest))
         opening = next((t.word for t in self.tokens if t.word not in english.FILLERS), "")
         self.is_question = opening in english.QUESTION_WORDS
         self.is_remark = not self.is_question and self.says(english.TELLING)
-        self.refers_back = self.has_pronoun or bool(_GOES_ON.match(self.text))
+        self.points_back = self.has_pronoun or bool(self.points_at)
+        self.refers_back = self.points_back or bool(_GOES_ON.match(self.text))
 
     def find(self, phrase: str) -> list[Tokens]:
         """Each place where the phrase stands as whole words."""
@@ -111,8 +114,7 @@ class Reading:
             for place in self.find(spelling)
         ]
 
-    def _shaped(self, shape: Shape) -> list[Mention]:
-        found = []
+    def _shaped(self, shape: Shape) -> Iterator[Mention]:
         for match in re.finditer(shape.pattern, self.text, re.IGNORECASE):
             quoted = self.text[match.start(1) - 1 : match.start(1)] in set("\"'`")
             items = [(match[1], *match.span(1))]
@@ -121,11 +123,25 @@ class Reading:
             elif not (quoted or shape.whole) and re.search(r"[\s,#]", match[1]):
                 items = [(m[0], *m.span()) for m in _ITEM.finditer(self.text, *match.span(1))]
             for value, start, end in items:
-                if quoted or shape.whole or not self._vocabulary.is_plain(value):
-                    at = {i for i, t in enumerate(self.tokens) if t.start < end and t.end > start}
-                    made = bool(shape.template)
-                    found.append(Mention(shape.kind, value, shape.weight, Tokens(at), made=made))
-        return found
+                # The number in "order 502" is no cue.
+                is_sure = (
+                    quoted or shape.whole or (value.isdecimal() and shape.weight > Weight.LOOSE)
+                )
+                if is_sure or not self._vocabulary.is_plain(value):
+                    at = Tokens(
+                        i for i, t in enumerate(self.tokens) if t.start < end and t.end > start
+                    )
+                    yield Mention(shape.kind, value, shape.weight, at, made=bool(shape.template))
+
+
+def _pointed_kinds(text: str, vocabulary: Vocabulary) -> tuple[set[str], str]:
+    """The kinds of name meant by "that queue" and "the same box", and the text without those."""
+    kinds = set()
+    for match in _THAT_THING.finditer(text):
+        if kind := vocabulary.kind_called(match[1]):
+            kinds.add(kind)
+            text = text.replace(match[0], "", 1)
+    return kinds, text
 
 
 def _hides(one: Mention, other: Mention) -> bool:
@@ -136,4 +152,6 @@ def _hides(one: Mention, other: Mention) -> bool:
         return one.at > other.at
     if one.kind == other.kind and one.catalogued != other.catalogued:
         return one.catalogued and one.weight >= other.weight
+    if other.kind == "id" and other.weight > Weight.LOOSE and _CODE.fullmatch(other.value):
+        return one.kind == "id" and one.weight > other.weight  # "order S3" names no bucket
     return one.weight > other.weight and (one.weight == Weight.SURE or one.kind == other.kind)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from bot.reasoners.rules import english
 from bot.reasoners.rules.asks import Ask, Signs
 from bot.reasoners.rules.reading import Mention, Reading, Tokens, tokens_of
 from bot.reasoners.rules.slots import Setting
@@ -14,10 +15,16 @@ MOST_AGREEING = 3
 
 def find_signs(ask: Ask, reading: Reading, used: Tokens) -> Signs:
     """The intent's words in the clause. One that is `used`, or part of a name, does not count."""
-    spent = used | ask.used | tokens_of(_sure(reading))
+    numbers = [m for m in reading.mentions if m.weight > Weight.LOOSE and m.value.isdecimal()]
+    spent = used | ask.used | tokens_of([*_sure(reading), *numbers])
+    common = {index for index, token in enumerate(reading.tokens) if token.word in english.COMMON}
+
+    def is_spent(at: Tokens) -> bool:
+        """Of "the account" and "anything failed", only the second word tells."""
+        return (at - common or at) <= spent
 
     def find(phrases: Sequence[str]) -> frozenset[Tokens]:
-        return frozenset(at for p in phrases for at in reading.find(p) if not at <= spent)
+        return frozenset(at for p in phrases for at in reading.find(p) if not is_spent(at))
 
     cues, keys = Tokens().union(*find(ask.intent.cues)), find(ask.intent.keys)
     hints = frozenset(at for at in find(ask.intent.hints) if not at & cues.union(*keys))
@@ -45,6 +52,8 @@ def _for_argument(mentions: Sequence[Mention], reading: Reading, used: Tokens) -
     first = mentions[0]
     if not first.recalled:
         return max(0.5 if mention.at & used else mention.weight for mention in mentions)
+    if first.kind in reading.points_at:
+        return Weight.LIKELY
     if reading.has_pronoun:
         return 0.5
     # With no "it", a thread is likely to stay in one place, and to move on to another thing.
@@ -59,7 +68,8 @@ def _cannot_look_there(ask: Ask, reading: Reading, setting: Setting) -> bool:
         named |= {mention.kind for mention in setting.nearby}
     if reading.has_pronoun:
         named |= {mention.kind for mention in setting.latest}
-    places, takes = named & SCOPES, set(ask.intent.slots.values()) & SCOPES
+    places = (named | reading.points_at) & SCOPES
+    takes = set(ask.intent.slots.values()) & SCOPES
     return bool(places and takes and not places & takes)
 
 

@@ -97,7 +97,9 @@ def _implied(
     widens = reading.says(english.EVERY) and not reading.refers_back
     goes_on = (kind in SCOPES or setting.follows(ask)) and not widens
     older = setting.mentions[1:] if needed else []
-    if reading.has_pronoun:
+    if kind in reading.points_at:
+        sources = [setting.nearby, *setting.mentions]
+    elif reading.has_pronoun:
         sources = [setting.latest, setting.nearby, *older]
     elif needed or goes_on or ask.intent.continues:
         sources = [setting.nearby, setting.latest, *older]
@@ -111,7 +113,7 @@ def _implied(
 
 def _search(reading: Reading, setting: Setting, found: Sequence[Mention]) -> Mention:
     """The clause as typed. "The runbook for it" also needs the words that "it" stands for."""
-    vague = reading.has_pronoun and len(reading.unknown()) < 2
+    vague = reading.points_back and len(reading.unknown()) < 2
     text = clip(f"{reading.typed} {setting.topic}".strip() if vague else reading.typed, SEARCH)
     return (
         Mention(CLAUSE, text, found[0].weight, found[0].at) if found else Mention(CLAUSE, text, 0)

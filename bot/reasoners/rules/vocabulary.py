@@ -41,6 +41,12 @@ class Vocabulary:
             return all(part in english.COMMON for part in word.split("-"))
         return word in english.COMMON or word in english.TRADE or stem(word) in self._cue_stems
 
+    def kind_called(self, noun: str) -> str | None:
+        """The kind of name that a noun such as "queues" or "box" stands for."""
+        if stem(noun) in map(stem, english.HOSTS):
+            return "host"
+        return next((n.kind for n in self.configured if stems(n.kind) == (stem(noun),)), None)
+
     def corrected(self, clause: str) -> str:
         """Cue words and configured names only. Paths and ids stay as typed."""
         return _WORD.sub(self._mend, clause)

@@ -1,0 +1,137 @@
+"""Calls that need a value from another call's result: "the customer behind order A1"."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from bot.reasoners.rules import english
+from bot.reasoners.rules.asks import SEQUEL, Ask
+from bot.reasoners.rules.choice import choose
+from bot.reasoners.rules.reading import Mention, Reading, tokens_of
+from bot.reasoners.rules.slots import Setting
+from bot.reasoners.rules.text import stems
+from bot.reasoners.rules.vocabulary import Vocabulary
+from bot.trace import Call, Trace
+from tools.cues import CLAUSE, words
+from tools.observation import Fact
+from tools.phrases import clip
+
+BLANK = "918273645"  # a figure, so that a clause with it in still reads as a sum
+
+_IT = re.compile(r"\b(?:that|it|they|them|those)\b(?!')", re.IGNORECASE)
+_FIGURE = re.compile(r"-?\d+(?:\.\d+)?")
+_LINKS = words("behind of for on from")
+_JOINTS = words("and or the")
+_ID_WORDS = words("id number no ref")
+
+
+@dataclass(frozen=True)
+class Sequel:
+    call: Call
+    """With BLANK where the value goes."""
+    after: Sequence[Call]
+    said: Sequence[str]
+    """The stems of the words that name the fact with the value."""
+    is_figure: bool = False
+    default: str = ""
+    """For a result that has no such fact."""
+    gap: str = ""
+    """What to say if the call cannot be made."""
+
+    def filled(self, trace: Trace) -> Call | None:
+        """None unless the results so far give exactly one value."""
+        steps = [step for step in trace.steps if any(map(step.call.covers, self.after))]
+        results = [s.observation for s in steps if s.observation.status in {"ok", "partial"}]
+        meant = [fact for result in results for fact in result.facts if self._is_meant(fact)]
+        if len({fact.subject for fact in meant}) > 1:
+            return None
+        values = {str(fact.value) for fact in meant}
+        if results and self.default and not values:
+            values = {self.default}
+        if len(values) != 1 or "[redacted]" in (value := values.pop()):
+            return None
+        args = {key: str(arg).replace(BLANK, value) for key, arg in self.call.args.items()}
+        return self.call.model_copy(update={"args": args})
+
+    def _is_meant(self, fact: Fact) -> bool:
+        name = set(stems(fact.name))
+        if fact.value in {None, "", fact.subject} or isinstance(fact.value, bool):
+            return False
+        if not self.is_figure:
+            return name - set(_ID_WORDS) == set(self.said)
+        is_plain_number = not fact.unit and _FIGURE.fullmatch(str(fact.value))
+        return bool(is_plain_number and name and name <= set(self.said))
+
+
+def sum_on_a_result(
+    reading: Reading, previous: Sequence[Ask], vocabulary: Vocabulary
+) -> Sequel | None:
+    """As in "how many seats has C-1, and what's 20% of that?"."""
+    asked = previous[0].reading if previous else None
+    if not (asked and _IT.search(reading.text) and re.search(r"\d", reading.text)):
+        return None
+    for ask in choose(Reading(_IT.sub(BLANK, reading.text, 1), vocabulary), vocabulary, Setting()):
+        # Not as an id or in a search, but as one term of a longer value.
+        if any(BLANK in m.value and m.value != BLANK and m.kind != CLAUSE for m in ask.stated):
+            names = tokens_of(mention for mention in asked.mentions if mention.catalogued)
+            return Sequel(
+                next(ask.calls()).model_copy(update={"decision": SEQUEL}),
+                after=[call for earlier in previous for call in earlier.calls()],
+                said=[token.stem for index, token in enumerate(asked.tokens) if index not in names],
+                is_figure=True,
+                gap=f'"{clip(reading.typed, 120)}": no one figure in the results fits it',
+            )
+    return None
+
+
+def related_records(ask: Ask) -> tuple[Ask, list[Sequel]]:
+    """An id belongs to the name before it. Another name in the clause is another record.
+
+    In "the customer behind order A1" that record is wanted, and the order's result has its id.
+    In "customer says order A1 is late" it is not.
+    """
+    if ask.reading is None or len(ask.intent.needs) != 2:
+        return ask, []
+    name_slot, id_slot = ask.intent.needs
+    names, ids = ask.slots[name_slot], ask.slots[id_slot]
+    if not all(mention.at for mention in (*names, *ids)):
+        return ask, []
+    said = [token.word for token in ask.reading.tokens]
+    owners = [name for name in names if _owns_an_id(name, names, ids, said)]
+    if not owners:
+        return ask, []
+    ask = ask.with_slots({name_slot: owners})
+    sequels = [
+        Sequel(
+            Call(tool=call.tool, args={name_slot: name.value, id_slot: BLANK}, decision=SEQUEL),
+            after=[call],
+            said=stems(name.value),
+            default=str(call.args[id_slot]),  # a shipment may go by its order's number
+        )
+        for name in names
+        if name not in owners and _is_wanted(name, ids, said)
+        for call in ask.calls()
+    ]
+    return ask, sequels
+
+
+def _owns_an_id(
+    name: Mention, names: Sequence[Mention], ids: Sequence[Mention], said: Sequence[str]
+) -> bool:
+    """It is the last name before an id, or in a list with that: "order and invoice A1"."""
+    end = max(name.at)
+    after = min((m for m in (*names, *ids) if min(m.at) > end), key=_start, default=None)
+    if after is None or after in ids:
+        return after is not None
+    is_listed = set(said[end + 1 : _start(after)]) <= set(_JOINTS)
+    return is_listed and _owns_an_id(after, names, ids, said)
+
+
+def _is_wanted(name: Mention, ids: Sequence[Mention], said: Sequence[str]) -> bool:
+    following = "".join(said[max(name.at) + 1 :][:1])
+    is_after_the_id = _start(name) > _start(ids[0])
+    return following in _LINKS or (is_after_the_id and following not in english.TELLING)
+
+
+def _start(mention: Mention) -> int:
+    return min(mention.at)
