@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from contextlib import suppress
 
-from bot.audit.report import Report, when
+from bot.audit.report import Report, listed, when
 from bot.audit.trust import Trust
 from bot.store.entries import Entry, Note
 from bot.store.formats import UnreadableValue, decode
@@ -20,11 +20,12 @@ class ChainCheck:
         self.last: Link | None = None
         self.cut = START
         """Retention accounts for whatever is missing before this position."""
+        self.cut_by = ""
+        """The position of the entry that says so."""
         self.whole = True
         """False for a selection of entries, from which any other may be missing."""
         self.settings: dict[str, str] = {}
         """The first trace that names each version of the settings."""
-        self._cut_by = ""
         self._keys = keys
         self._breaks: list[tuple[Link | None, Link | None]] = []
         self._first: Seal | None = None
@@ -49,7 +50,7 @@ class ChainCheck:
         self.expect(seal.previous)
         self.last, self._first = stored.link(seal), self._first or seal
         if seal.cut and order(self.cut) < order(seal.cut) <= order(seal.position):
-            self.cut, self._cut_by = seal.cut, seal.position
+            self.cut, self.cut_by = seal.cut, seal.position
         self.settings.setdefault(seal.settings, seal.id)
         self.trust.sealed(stored, seal, note)
         return seal
@@ -84,10 +85,12 @@ class ChainCheck:
             self._count_unnamed()
         self.trust.conclude(self.cut if self.whole else END)
         trimmed = f"what was logged before {when(self.cut)}"
-        if self._cut_by in self.trust.open:
+        if self.cut_by in self.trust.open:
             report.unchecked.append(f"Whether it was retention that removed {trimmed}.")
-        elif self._cut_by:
+        elif self.cut_by:
             report.notes.append(f"Retention removed {trimmed}.")
+            if by := self.trust.entries.get(self.cut_by):
+                report.notes.append(f"That rests on {listed([by.id])}, which was only vouched for.")
         if report.keys[""]:
             report.notes.append(
                 "Sealed with no key: this shows damage and careless edits, but whoever can write "

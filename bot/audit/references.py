@@ -1,4 +1,4 @@
-"""Finding the trace or the thread that someone names, by an id or a Slack permalink."""
+"""Finding the trace or the thread that someone names, by an id, its start or a Slack permalink."""
 
 import re
 from contextlib import suppress
@@ -13,9 +13,13 @@ from bot.store.log import AuditLog
 from bot.store.seals import Stored
 from bot.store.summaries import Filter
 from config.errors import SetupError
-from tools.phrases import clip
+from tools.phrases import clip, series
 
 _PERMALINK = re.compile(r"/archives/([A-Z0-9]+)/p(\d{1,12})(\d{6})/?")
+_START = re.compile(r"[0-9A-Z]{1,25}")
+# Where words or a thread's name would do too, only this much is taken for the start of an id.
+_CLEAR_START = re.compile(r"0[0-9A-Z]{7,24}")
+CANDIDATES = 5
 
 
 async def find(log: AuditLog, reference: str) -> Found:
@@ -35,7 +39,8 @@ async def locate(log: AuditLog, reference: str) -> Stored:
     reference = _bare(reference)
     if "/" not in reference:
         name = reference.upper()
-        stored = await log.stored(name) or (name and await _first(log, Filter(id=name)))
+        stored = await log.stored(name) or await _starting(log, name)
+        stored = stored or (await _first(log, Filter(id=name)) if name else None)
         if stored and not stored.get(b"note"):
             return stored
         raise SetupError(f"There is no trace {clip(name, 60)}. `opslens audit list` shows the ids.")
@@ -54,7 +59,10 @@ async def locate(log: AuditLog, reference: str) -> Stored:
 
 async def is_reference(log: AuditLog, text: str) -> bool:
     """Whether it names a trace, rather than being words to search for."""
-    return bool(_PERMALINK.search(text) or await log.stored(text.upper()))
+    name = text.upper()
+    if _PERMALINK.search(text) or await log.stored(name):
+        return True
+    return bool(_CLEAR_START.fullmatch(name) and await _starting(log, name))
 
 
 async def with_thread(log: AuditLog, wanted: Filter) -> Filter:
@@ -72,9 +80,29 @@ async def thread_of(log: AuditLog, reference: str) -> str:
     if entry := await log.get(reference.upper()):
         return entry.trace.question.thread
     named = f"terminal:name:{reference}"
-    if reference.startswith(("slack:", "terminal:")) or not await _first(log, Filter(thread=named)):
+    if reference.startswith(("slack:", "terminal:")):
         return reference
-    return named
+    if await _first(log, Filter(thread=named)):
+        return named
+    if await is_reference(log, reference):
+        return (await find(log, reference)).entry.trace.question.thread
+    return reference
+
+
+async def _starting(log: AuditLog, start: str) -> Stored | None:
+    """The one trace whose id starts so."""
+    if not _START.fullmatch(start):
+        return None
+    found: dict[str, Stored] = {}
+    async for name in log.stream.starting(start):
+        if (stored := await log.stored(name)) and not stored.get(b"note"):
+            found[name] = stored
+        if len(found) == CANDIDATES:
+            break
+    if len(found) > 1:
+        names = printable(series(sorted(found)))
+        raise SetupError(f"Several ids start with {start}, such as {names}. Give more of it.")
+    return next(iter(found.values()), None)
 
 
 def _bare(reference: str) -> str:

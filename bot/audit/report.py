@@ -1,12 +1,13 @@
 """What a verification found."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from bot.agent.redaction import printable
 from bot.store.seals import logged_at
-from tools.phrases import clip, count
+from tools.phrases import clip, count, series
 
 Kind = Literal[
     "altered", "removed", "reordered", "inserted", "unsealed", "edited", "deleted", "unlogged"
@@ -39,7 +40,7 @@ class Report:
 
     def add(self, kind: Kind, trace_id: str, detail: str, position: str = "") -> None:
         """One change upsets several checks. The first to name a trace speaks for it."""
-        trace_id = clip(" ".join(printable(trace_id).split()), 64)
+        trace_id = _tame(trace_id)
         if trace_id not in self._named:
             self.findings.append(Finding(kind, trace_id, printable(detail), position))
         if trace_id:
@@ -76,6 +77,14 @@ class Report:
             "unchecked": self.unchecked,
             "notes": self.notes,
         }
+
+
+def listed(ids: Sequence[str]) -> str:
+    return series([_tame(name) for name in ids], 10)
+
+
+def _tame(trace_id: str) -> str:
+    return clip(" ".join(printable(trace_id).split()), 64)
 
 
 def when(position: str) -> str:

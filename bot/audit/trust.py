@@ -7,7 +7,7 @@ passes by itself. It passes once an operator has vouched for it in a note that w
 from collections import Counter
 from dataclasses import dataclass
 
-from bot.audit.report import Report
+from bot.audit.report import Report, listed
 from bot.store.entries import Note, Vouched
 from bot.store.seals import Keys, Seal, Stored, order
 from tools.phrases import count
@@ -70,10 +70,17 @@ class Trust:
                 report.add("unsealed", each.id, detail, position)
             else:
                 doubts[each.key] += 1
+        if any(finding.kind == "unsealed" for finding in report.findings):
+            report.notes.append(
+                "If a process of yours wrote an unsealed entry, give it the key, read the entry "
+                "with `opslens audit show ID`, and run `opslens audit seal --late ID`."
+            )
         report.unchecked += [_doubt(key, number) for key, number in doubts.items()]
         if vouched := sum(each.vouched for each in self.entries.values()):
             entries = count(vouched, "entry", "entries")
             report.notes.append(f"For {entries}, the proof goes back only to an `audit seal`.")
+        if late := [each.id for each in self.entries.values() if each.vouched and each.late]:
+            report.notes.append(f"Vouched for with --late: {listed(late)}.")
 
     def _add(self, stored: Stored, name: str, key: str | None, *, late: bool) -> None:
         self.entries[stored.position] = Unproven(name, stored.fingerprint(), key, late)

@@ -1,32 +1,46 @@
 """The two things that an operator can do to the log. Each is itself logged, as a note."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
-from bot.agent.redaction import printable
-from bot.audit.report import Report
+from bot.audit.chain import ChainCheck
+from bot.audit.report import Report, listed, when
 from bot.audit.search import line_of
+from bot.audit.trust import Unproven
 from bot.audit.verify import Reader, verify_log
 from bot.store.entries import Note
 from bot.store.log import AuditLog
 from bot.store.seals import order
 from config.errors import SetupError
-from tools.phrases import count, series
+from tools.phrases import count
 
 VOUCHES = 200  # in one note
 
 
-async def seal(log: AuditLog, readers: Sequence[Reader], *, late: bool) -> int | Report:
-    """Vouch for the entries that our keys did not seal. Returns how many, or else why not."""
+@dataclass(frozen=True)
+class Sealed:
+    ids: list[str]
+    left: list[str]
+    """Those that still lack our seal."""
+    removal: str
+    """A sentence, if one of them removed older entries."""
+
+
+async def seal(
+    log: AuditLog, readers: Sequence[Reader], *, late: bool, only: Sequence[str] = ()
+) -> Sealed | Report:
+    """Vouch for the entries that our keys did not seal, or `only` some. A Report says why not."""
     await _require_the_key(log)
     chain = await verify_log(log, readers)
     if any(finding.kind != "unsealed" for finding in chain.report.findings):
         return chain.report
-    unproven = chain.trust.open
+    unproven = _chosen(chain.trust.open, only)
+    removal = _removal(chain, unproven)
     if not late and (names := [each.id for each in unproven.values() if each.late]):
         raise SetupError(
             f"{count(len(names), 'entry', 'entries')} without your seal came after entries with "
-            f"one, as a forgery would: {printable(series(names, 10))}. Read them with "
-            "`opslens audit show`. If they are your own workers', add --late."
+            f"one, as a forgery would: {listed(names)}. {removal}Read them with "
+            "`opslens audit show`. Then give --late the ids of those that are your own."
         )
     positions = list(unproven)
     for start in range(0, len(positions), VOUCHES):
@@ -36,7 +50,31 @@ async def seal(log: AuditLog, readers: Sequence[Reader], *, late: bool) -> int |
             if line := line_of(stored):
                 await log.stream.add_line(stored.position, line)
         await log.note(Note(vouches={at: unproven[at].vouch() for at in batch}))
-    return len(positions)
+    left = [each.id for at, each in chain.trust.open.items() if at not in unproven]
+    return Sealed([each.id for each in unproven.values()], left, removal.strip())
+
+
+def _chosen(unproven: dict[str, Unproven], only: Sequence[str]) -> dict[str, Unproven]:
+    """By whole ids alone: a forger can choose how an id starts."""
+    wanted = {name.strip().upper() for name in only}
+    chosen = {at: each for at, each in unproven.items() if not only or each.id in wanted}
+    if unknown := sorted(wanted - {each.id for each in chosen.values()}):
+        raise SetupError(
+            f"No entry that lacks your seal has the id {listed(unknown)}, so nothing was sealed. "
+            "Give whole ids, as `opslens audit verify` prints them."
+        )
+    if only and len(chosen) > len(wanted):
+        raise SetupError("Two entries have the same id, so one is forged. Nothing was sealed.")
+    return chosen
+
+
+def _removal(chain: ChainCheck, chosen: dict[str, Unproven]) -> str:
+    """`show` does not tell of it, and vouching for the entry vouches for this too."""
+    if not (by := chosen.get(chain.cut_by)):
+        return ""
+    return (
+        f"{listed([by.id])} also removed what was logged before {when(chain.cut)}, as retention. "
+    )
 
 
 async def trim(log: AuditLog) -> int:
@@ -58,6 +96,5 @@ async def _oldest(log: AuditLog) -> str | None:
 
 
 async def _require_the_key(log: AuditLog) -> None:
-    page = await anext(log.stream.pages(newest_first=True, size=20))
-    if not log.keys.current and any(s.key for e in page.entries if (s := e.seal())):
+    if not log.keys.current and await log.chain.is_keyed():
         raise SetupError("This log is keyed. Set OPSLENS_AUDIT_KEY, as its workers do.")

@@ -13,6 +13,7 @@ from typing import Literal
 
 from pydantic import ValidationError
 
+from bot.store.head import KeyWarnings, head_after, last_keyed
 from bot.store.seals import Keys, Link, Seal, Stored, order, sha256
 from bot.store.stream import Stream
 from bot.store.summaries import encoded, place, short_hash
@@ -69,6 +70,7 @@ class Chain:
         self._keys = keys
         self._retention_days = retention_days
         self._turn = asyncio.Lock()
+        self._warnings = KeyWarnings(keys)
 
     async def add(self, draft: Draft) -> bool:
         """False if its id is in the log already."""
@@ -76,6 +78,10 @@ class Chain:
             while (added := await self._try(draft)) < 0:
                 pass
         return bool(added)
+
+    async def is_keyed(self) -> bool:
+        head, _, _, first = await self._stream.script(f"{_STATE} return state")
+        return bool(first and await last_keyed(self._stream, head, first.decode()))
 
     def expiry(self) -> str | None:
         """The position before which entries are past their retention."""
@@ -91,6 +97,7 @@ class Chain:
         now = int(time.time() * 1000)
         position = f"{now}-0" if now > then else f"{then}-{count + 1}"
         cut, trimmed = await self._expired(first)
+        keyed = await last_keyed(self._stream, head, cut or first.decode()) if first else None
         line = encoded(place(position) + draft.summary)
         seal = Seal(
             number=previous.number + 1 if previous else 1,
@@ -107,7 +114,7 @@ class Chain:
         )
         text = seal.model_dump_json().encode()
         mac = self._keys.sign(text, seal.key).encode()
-        link = Stored(position, [b"seal", text, b"mac", mac]).link(seal).model_dump_json()
+        link = head_after(Stored(position, [b"seal", text, b"mac", mac]).link(seal), seal, keyed)
         added: int = await self._stream.script(
             f"{_APPEND}{draft.also} return 1",
             *(head, last, draft.id, position, draft.kind, draft.body, text, mac, link, line),
@@ -115,6 +122,8 @@ class Chain:
             *draft.args,
             keys=draft.keys,
         )
+        if added > 0:
+            self._warnings.logged(seal, keyed)
         return added
 
     async def _previous(self, head: bytes) -> Link | None:

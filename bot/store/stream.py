@@ -118,6 +118,18 @@ class Stream:
         found = await self.call("HMGET", INDEX, *ids) if ids else []
         return [None if at is None else at.decode(errors="replace") for at in found]
 
+    async def starting(self, prefix: str) -> AsyncIterator[str]:
+        """The ids in the index that start so. `prefix` is letters and digits."""
+        cursor = 0
+        while True:
+            cursor, found = await self.call(
+                "HSCAN", INDEX, cursor, "MATCH", f"{prefix}*", "COUNT", LINES
+            )
+            for name in found:
+                yield name.decode(errors="replace")
+            if not cursor:
+                return
+
     async def settings(self, digest: str) -> bytes | None:
         found: bytes | None = await self.call("HGET", SETTINGS, digest)
         return found

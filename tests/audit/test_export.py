@@ -159,13 +159,16 @@ async def test_csv_and_a_timeline_from_the_command(log, tmp_path):
     first, second = trace("=1+1"), trace("And now?")
     for each in (first, trace(channel="C1"), second):
         await log.append(each)
-    await audit("export", "-o", tmp_path / "log.csv")
+    done = await audit("export", "-o", tmp_path / "log.csv")
+    assert (done.stdout, done.stderr) == ("", f"Wrote 3 entries to {tmp_path}/log.csv, as CSV.\n")
     with (tmp_path / "log.csv").open(encoding="utf-8-sig", newline="") as file:
         table = list(csv.DictReader(file))
     assert [row["question"] for row in table] == ["'=1+1", "Is /data full?", "And now?"]
     assert table[0]["steps"] == "c1 disk usage: ok: /data is 91% full."
-    story = (await audit("export", "--format", "markdown", "--thread", second.id)).stdout
-    assert re.findall(r"trace (\w+)", story) == [first.id, second.id]
+    story = await audit("export", "--format", "markdown", "--thread", second.id)
+    assert re.findall(r"trace (\w+)", story.stdout) == [first.id, second.id] and not story.stderr
+    nothing = await audit("export", "--user", "nobody", "-o", tmp_path / "none.jsonl")
+    assert nothing.stderr.startswith("Wrote 0 entries")
 
 
 async def test_a_failed_export_leaves_the_earlier_one(state, tmp_path):

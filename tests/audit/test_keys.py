@@ -29,7 +29,8 @@ from tests.support.log import logged
 
 async def seal(key=KEY, late=False):
     async with opened(key) as log:
-        return await upkeep.seal(log, [], late=late)
+        result = await upkeep.seal(log, [], late=late)
+    return len(result.ids) if isinstance(result, upkeep.Sealed) else result
 
 
 def alter(client, at):

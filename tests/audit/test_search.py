@@ -5,6 +5,7 @@ import pytest
 
 from bot.audit import references, search
 from bot.store import stream
+from bot.store.entries import Note
 from bot.store.log import Delivery
 from bot.store.stream import SUMMARIES
 from bot.trace import Rejection, now
@@ -121,3 +122,22 @@ async def test_a_damaged_entry_hides_no_other_and_cannot_drive_the_terminal(clie
     listed, shown = await audit("list"), await audit("show", ids[0])
     assert ids[0] in listed.stdout and f"Left out {ids[1]}" in listed.stderr
     assert "does not match its seal" in shown.stdout and "\x1b" not in listed.stdout + shown.stdout
+
+
+async def test_the_start_of_an_id_serves_where_only_one_trace_has_it(log, monkeypatch):
+    monkeypatch.setattr(stream, "LINES", 2)
+    ids = [start.ljust(26, "0") for start in ("01AAAAAAB", "01AAAAAAC", "01B")]
+    for name in ids:
+        made = trace(channel=f"C{name[8]}")
+        made.question = made.question.model_copy(update={"id": name})
+        await log.append(made)
+    await log.note(Note(id="01B".ljust(26, "1")))
+    assert json.loads((await audit("show", "01b", "--json")).stdout)["id"] == ids[2]
+    with pytest.raises(SetupError, match=f"Several ids .* {ids[0]} and {ids[1]}"):
+        await references.find(log, "01A")
+    for unknown in ("01C", "01B1", "01[B]", "*", ""):
+        with pytest.raises(SetupError, match="There is no trace"):
+            await references.find(log, unknown)
+    assert await references.thread_of(log, "01aaaaaac") == "slack:CC:1.000001"
+    assert await references.is_reference(log, "01AAAAAAB")
+    assert not await references.is_reference(log, "01B")

@@ -14,10 +14,11 @@ from bot.audit import search
 from bot.audit.web import pages, watch
 from bot.audit.web.access import Access
 from bot.audit.web.figures import Figures
+from bot.question import Alert
 from bot.store.summaries import Filter
 from bot.trace import Usage
 from config.errors import SetupError
-from tests.audit.support import fill, rewrite, rows, step, trace
+from tests.audit.support import audit, fill, rewrite, rows, step, trace
 from tests.support import command
 
 TOKEN = "a-token-made-up-for-tests"
@@ -153,3 +154,30 @@ async def test_the_plots_add_up_in_the_readers_zone(log):
     assert [day.total for day in figures.tokens_a_day().columns[-2:]] == [18, 39]
     assert [bucket.total for bucket in figures.latency().columns] == [1, 0, 1, 0, 0, 1]
     assert (figures.percentile(0.5), figures.failing) == (2, [("web-1", 1)])
+
+
+async def test_an_alert_and_a_check_of_it_are_told_apart_and_by_name(log, site):
+    alert = Alert(source="Grafana", title="Disk full", kind="k", incident="k")
+    fired, pressed = trace(user="B1", channel="C1"), trace(user="U7", channel="C1")
+    fired.question = fired.question.model_copy(update={"alert": alert})
+    pressed.question = pressed.question.model_copy(update={"again": fired.id})
+    for each in (trace(), fired, pressed):
+        await log.append(each)
+    url = await site()
+    page = await get(url)
+    assert re.findall(r'href="/trace/\w+">(?:<span class="tag">(.*?)<)?', page) == [
+        *("check again", "alert", "")
+    ]
+    assert re.findall(r'"who"><span>(\w+)', page)[::2] == ["U7", "Grafana", "U1"]
+    assert 'user=B1" title="B1">Grafana<' in await get(f"{url}/trace/{fired.id}")
+    listed = (await audit("list")).stdout
+    assert re.findall(r"full\?(.*)", listed) == ["  (check again)", "  (alert)", ""]
+    assert "It is an alert from Grafana." in (await audit("show", fired.id)).stdout
+    assert f'"again": "{fired.id}"' in (await audit("show", pressed.id, "--json")).stdout
+
+
+async def test_what_the_settings_rule_out_is_no_failing_source(log, site):
+    sources = ("settings", "settings, web-1", "web-1")
+    await log.append(trace(steps=[step(id=s, status="denied", source=s) for s in sources]))
+    page = (await get(await site())).partition("Failing sources")[2]
+    assert re.findall(r'title="([^"]+)">[^<]+</a><b>(\d+)', page) == [("web-1", "1")]

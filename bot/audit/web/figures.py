@@ -18,6 +18,8 @@ FEWEST_DAYS, MOST_DAYS = 14, 60
 SOURCES = 5
 
 _LATENCIES = (0.3, 1, 3, 10, 30)
+# A call that the settings rule out read nothing. The summaries are sealed, so they keep it.
+_NO_SOURCE = "settings"
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,8 @@ class Figures:
                 self._asked[day][outcome] += 1
                 self._tokens[day] += tokens
                 self._seconds.append(seconds)
-                for facet in facets[3:]:
-                    if facet.startswith("f="):
-                        self._failing[facet[2:]] += 1
+                failed = (_source(facet[2:]) for facet in facets[3:] if facet.startswith("f="))
+                self._failing.update(dict.fromkeys(filter(None, failed), 1))
 
     @property
     def questions(self) -> int:
@@ -103,6 +104,11 @@ class Figures:
         first, last = min(self._asked), max(self._asked)
         span = min(max((last - first).days + 1, FEWEST_DAYS), MOST_DAYS)
         return [last - timedelta(days=back) for back in reversed(range(span))]
+
+
+def _source(named: str) -> str:
+    """A call that tried several sources names them all."""
+    return ", ".join(part for part in named.split(", ") if part != _NO_SOURCE)
 
 
 def _dated(day: date, parts: dict[str, int]) -> Column:

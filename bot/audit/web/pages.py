@@ -14,6 +14,7 @@ from bot.agent import grounding
 from bot.agent.redaction import printable
 from bot.audit import references, replay, search
 from bot.audit.details import details
+from bot.audit.origin import origin, sender
 from bot.audit.web.figures import OUTCOMES, Figures
 from bot.audit.web.watch import Watch
 from bot.render.markdown import timeline
@@ -55,6 +56,8 @@ class Pages:
         self._templates.filters |= {
             "at": self._at,
             "clip": clip,
+            "origin": origin,
+            "sender": sender,
             "figure": "{:,}".format,
             "short": _short,
             "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),

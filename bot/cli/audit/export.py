@@ -14,7 +14,7 @@ from bot.cli import common
 from bot.cli.audit import shared
 from config.errors import SetupError
 from config.settings import Settings
-from tools.phrases import cause
+from tools.phrases import cause, count
 
 if TYPE_CHECKING:
     from bot.store.log import AuditLog
@@ -28,6 +28,7 @@ class Format(StrEnum):
     markdown = "markdown"
 
 
+_NAMES = {Format.jsonl: "JSON Lines", Format.csv: "CSV", Format.markdown: "Markdown"}
 _SUFFIXES = {".csv": Format.csv, ".md": Format.markdown, ".markdown": Format.markdown}
 
 
@@ -58,16 +59,22 @@ def export(
             wanted = await references.with_thread(log, wanted)
             total = None if wanted else await log.stream.length()
             apart = bool(output) or not sys.stdout.isatty()
+            written = 0
             with _writing(output) as file, shared.progress("Exporting", total, shown=apart) as tick:
-                async for part in _parts(log, settings, wanted, chosen, tick):
+                async for part, entries in _parts(log, settings, wanted, chosen, tick):
                     file.write(part)
+                    written += entries
+        if output and str(output) != "-":
+            what = count(written, "entry", "entries")
+            common.tell(f"Wrote {what} to {output}, as {_NAMES[chosen]}.")
 
     common.run(main())
 
 
 async def _parts(
     log: "AuditLog", settings: Settings, wanted: "Filter", kind: Format, tick: Callable[[int], None]
-) -> AsyncIterator[bytes]:
+) -> AsyncIterator[tuple[bytes, int]]:
+    """Each with the number of entries in it."""
     from bot.audit import lines, search, sheet
     from bot.render.markdown import timeline
 
@@ -78,13 +85,13 @@ async def _parts(
 
     if kind == "jsonl":
         async for line in lines.written(log.stream, stored(), whole=not wanted):
-            yield line
+            yield line, 1
     elif kind == "csv":
-        yield sheet.header()
+        yield sheet.header(), 0
         async for found in search.traces(stored(), common.tell):
-            yield sheet.row(found.entry)
+            yield sheet.row(found.entry), 1
     elif entries := await search.in_order_asked(stored(), common.tell):
-        yield timeline(entries, settings.zone).encode()
+        yield timeline(entries, settings.zone).encode(), len(entries)
     else:
         raise SetupError("No trace of that thread matches. `opslens audit list` shows the ids.")
 

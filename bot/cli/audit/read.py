@@ -24,6 +24,7 @@ def list_traces(
 
     async def main() -> None:
         from bot.audit import references, search
+        from bot.audit.origin import origin
         from bot.render import terminal
         from bot.render.record import record
 
@@ -42,7 +43,10 @@ def list_traces(
                     item = to_json([record(found.entry.trace)], indent=2, ensure_ascii=True)[2:-2]
                     print("," if shown else "[", item.decode(), sep="\n", end="")
                 else:
-                    common.show(terminal.line(found.entry.trace, settings.zone))
+                    line = terminal.line(found.entry.trace, settings.zone)
+                    if kind := origin(found.entry.trace.question):
+                        line.append(f"  ({kind})", "dim")
+                    common.show(line)
                 shown += 1
         if as_json:
             print("\n]" if shown else "[]")
@@ -61,6 +65,9 @@ def show_trace(
     """Show one trace, with what was rejected and what was posted."""
 
     async def main() -> None:
+        from rich.text import Text
+
+        from bot.agent.redaction import printable
         from bot.audit import references
         from bot.audit.details import details
         from bot.render import entry
@@ -69,9 +76,15 @@ def show_trace(
         async with shared.open_log(settings, env) as log:
             found = await references.find(log, trace_id)
             known = await details(log, found)
+        asked = found.entry.trace.question
         if as_json:
-            common.show_json(entry.as_json(found.entry) | known.as_json())
+            came = {"alert": asked.alert and asked.alert.source, "again": asked.again or None}
+            common.show_json(entry.as_json(found.entry) | known.as_json() | came)
             return
         common.show(entry.as_text(found.entry, settings.zone, known.seal, known.state))
+        if asked.again:
+            common.show(Text(printable(f"It checks trace {asked.again} again."), "dim"))
+        elif asked.alert:
+            common.show(Text(printable(f"It is an alert from {asked.alert.source}."), "dim"))
 
     common.run(main())

@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 
 Command = TypeVar("Command", bound=Callable[..., None])
 Reference = Annotated[
-    str, typer.Argument(metavar="ID", help="From a record's footer; or a Slack permalink.")
+    str,
+    typer.Argument(
+        metavar="ID", help="A trace id, or a unique start of one; or a Slack permalink."
+    ),
 ]
 
 _FILTERS = {

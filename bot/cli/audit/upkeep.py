@@ -12,6 +12,10 @@ from tools.phrases import count
 
 def seal(
     context: typer.Context,
+    ids: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[ID]...", help="Only these. Default: all that lack your seal."),
+    ] = None,
     late: Annotated[
         bool, typer.Option("--late", help="Also those that came after entries with your seal.")
     ] = False,
@@ -21,15 +25,22 @@ def seal(
 
     async def main() -> None:
         from bot.audit import upkeep
+        from bot.audit.report import Report, listed
 
         async with shared.open_log(*common.load(context, config)) as log:
             with shared.progress("Verifying", await log.stream.length()) as advance:
-                result = await upkeep.seal(log, [lambda _: advance(1)], late=late)
-        if not isinstance(result, int):
+                result = await upkeep.seal(log, [lambda _: advance(1)], late=late, only=ids or ())
+        if isinstance(result, Report):
             show_report(result)
             common.tell("Nothing was sealed.")
             raise typer.Exit(1)
-        print(f"Vouched for {count(result, 'entry', 'entries')}." if result else "None needs it.")
+        if not result.ids:
+            print("None needs it.")
+            return
+        print(f"Vouched for {count(len(result.ids), 'entry', 'entries')}.", flush=True)
+        common.tell(f"Now taken as genuine: {listed(result.ids)}. {result.removal}".rstrip())
+        if result.left:
+            common.tell(f"Still without your seal: {listed(result.left)}.")
 
     common.run(main())
 
