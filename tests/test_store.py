@@ -1,13 +1,15 @@
+import asyncio
 import json
 
 import pytest
+from redis import RedisError
 
 from bot.agent.loop import unasked
 from bot.render.record import record
 from bot.store import log
 from bot.store.connect import open_store
 from bot.store.formats import UnreadableValue, decode
-from bot.trace import Question
+from bot.trace import Question, SlackMessage
 from config.environment import load_environment
 from tests.conftest import ROOT
 from tests.support.log import logged
@@ -57,3 +59,15 @@ async def test_a_rate_counts_each_question_once_within_a_sliding_minute(store):
     asked = [("a", 0), ("a", 0), ("b", 30), ("c", 59), ("d", 61), ("e", 62), ("a", 0)]
     taken = [await store.rates.take("user:U1", name, 2, 1000 + at) for name, at in asked]
     assert taken == [True, True, True, False, True, False, True]
+
+
+async def test_of_questions_stored_together_each_has_its_own_result(store):
+    async def accept(ts):
+        where = SlackMessage(channel="C1", ts=ts, thread_ts=ts)
+        return await store.inbox.accept(Question(text="q", thread=where.thread, slack=where), ts)
+
+    await store.redis.set("opslens:v1:inbox:slack:C1:2", "not a list")
+    asked = ["1", "2", "1", *map(str, range(3, 250))]
+    first, broken, copy, *rest = await asyncio.gather(*map(accept, asked), return_exceptions=True)
+    assert (first, copy, set(rest)) == (True, False, {True}) and isinstance(broken, RedisError)
+    assert await store.inbox.waiting() == 248

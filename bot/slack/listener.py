@@ -49,6 +49,7 @@ def bolt_app(api: Api, receiver: Receiver) -> AsyncApp:
         logger=bolt_logger,
         process_before_response=True,
         request_verification_enabled=False,  # a socket has its token; for HTTP see `over_http`
+        attaching_conversation_kwargs_enabled=False,
     )
 
     # Every kind of event, since one that matches no listener is never acknowledged.

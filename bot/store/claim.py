@@ -22,6 +22,14 @@ WAITING = "opslens:v1:waiting"
 WORK = "opslens:v1:work:"
 UNKNOWN = "?"
 
+# People before alerts, and then by Slack's clock, since events can overtake each other.
+RANK = """
+local function rank(stored)
+    local question = cjson.decode(stored).data
+    return tonumber(question.slack.ts) + (type(question.alert) == 'table' and 1e10 or 0)
+end
+"""
+
 _HOLD = f"""
 local lease, inbox, waiting, token, thread = KEYS[1], KEYS[2], KEYS[3], ARGV[1], ARGV[2]
 local clock = redis.call('TIME')
@@ -72,6 +80,19 @@ if redis.call('HGET', KEYS[4], 'attempt') == token then
     redis.call('HINCRBY', KEYS[4], 'attempts', -1)
     redis.call('HDEL', KEYS[4], 'attempt')
 end
+"""
+_GIVE_WAY = f"""{RANK}
+if not fence(KEYS[4]) then return false end
+local own, earlier = rank(ARGV[3])
+for _, stored in ipairs(redis.call('LRANGE', inbox, 1, -1)) do
+    if rank(stored) >= own then break end
+    earlier = stored
+end
+if not earlier then return 0 end
+redis.call('LREM', inbox, 1, ARGV[3])
+redis.call('LINSERT', inbox, 'AFTER', earlier, ARGV[3])
+{_FORGIVE}
+return 1
 """
 _RELEASE = """
 redis.call('DEL', lease)
@@ -138,6 +159,11 @@ class Claim:
     async def forgive_attempt(self) -> None:
         if self.work:
             await self._run(_FORGIVE)
+
+    async def give_way(self) -> bool:
+        """Put the question back behind any that were asked earlier, and say if there were any."""
+        assert self.work
+        return bool(await self._fenced(_GIVE_WAY, self.work.stored))
 
     async def note_placeholder(self, ts: str) -> None:
         await self._fenced(_NOTE, "placeholder", ts)

@@ -2,7 +2,8 @@
 
 from redis.asyncio import Redis
 
-from bot.store.claim import LEASE_SECONDS, WAITING, Claim
+from bot.store.batches import Batches
+from bot.store.claim import LEASE_SECONDS, RANK, WAITING, WORK, Claim
 from bot.store.formats import encode
 from bot.store.threads import thread_key
 from bot.trace import Question
@@ -10,16 +11,11 @@ from bot.trace import Question
 RETRY_SECONDS = 600  # Slack sends an event again for about six minutes
 REPLICA_MILLISECONDS = 300
 
-# People before alerts, and then by Slack's clock, since events can overtake each other. A head
-# that has been begun keeps its place.
-_ACCEPT = """
+# A head that has been begun keeps its place, unless its worker gives way.
+_ACCEPT = f"""{RANK}
 local seen, inbox, lease, waiting = unpack(KEYS)
-local function rank(stored)
-    local question = cjson.decode(stored).data
-    return tonumber(question.slack.ts) + (type(question.alert) == 'table' and 1e10 or 0)
-end
 local function is_begun(stored)
-    local work = 'opslens:v1:work:' .. cjson.decode(stored).data.id
+    local work = '{WORK}' .. cjson.decode(stored).data.id
     return redis.call('EXISTS', lease) == 1 or redis.call('HLEN', work) > 1
 end
 local is_new = redis.call('SET', seen, 1, 'NX', 'EX', ARGV[2])
@@ -36,7 +32,7 @@ if is_new then
     else
         redis.call('RPUSH', inbox, ARGV[1])
     end
-    redis.call('ZADD', waiting, 'NX', redis.call('TIME')[1] + ARGV[4], ARGV[3])
+    redis.call('ZADD', waiting, 'NX', redis.call('TIME')[1] + {LEASE_SECONDS}, ARGV[3])
 end
 return is_new and redis.call('EXISTS', lease) == 0
 """
@@ -54,7 +50,7 @@ class Inbox:
         self._seen_seconds = max(thread_seconds, RETRY_SECONDS)
         self._redis = redis
         self._replicated = replicated
-        self._accept = redis.register_script(_ACCEPT)
+        self._arrivals = Batches(self._store)
         self._overdue = redis.register_script(_OVERDUE)
 
     async def accept(self, question: Question, message: str) -> bool:
@@ -64,12 +60,8 @@ class Inbox:
         """
         thread = question.thread
         keys = [thread_key(thread, "inbox"), thread_key(thread, "lease"), WAITING]
-        unattended = await self._accept(
-            [f"opslens:v1:seen:{message}", *keys],
-            [encode(question), self._seen_seconds, thread, LEASE_SECONDS],
-        )
-        await self.replicate()
-        return bool(unattended)
+        arguments = [encode(question), str(self._seen_seconds), thread]
+        return bool(await self._arrivals.add([f"opslens:v1:seen:{message}", *keys, *arguments]))
 
     async def replicate(self) -> None:
         """Under Sentinel, wait for a replica to have our writes, or a failover could lose them."""
@@ -95,3 +87,11 @@ class Inbox:
 
     async def waiting(self) -> int:
         return int(await self._redis.zcard(WAITING))
+
+    async def _store(self, arrivals: list[list[str]]) -> list[int | Exception]:
+        pipeline = self._redis.pipeline(transaction=False)
+        for keys_and_arguments in arrivals:
+            pipeline.eval(_ACCEPT, 4, *keys_and_arguments)
+        results: list[int | Exception] = await pipeline.execute(raise_on_error=False)
+        await self.replicate()
+        return results

@@ -11,7 +11,7 @@ from bot.question import CONTEXT_LIMIT, Alert, Precedent
 from bot.render import blocks
 from bot.slack.api import Api, Declined
 from bot.slack.client import SlackUnavailable
-from bot.slack.context import read_context
+from bot.slack.context import Context, read_context
 from bot.slack.progress import Progress
 from bot.slack.replies import Reply
 from bot.store.claim import Claim, Work
@@ -20,6 +20,7 @@ from bot.store.log import Delivery
 from bot.trace import Question, SlackMessage, Trace, now
 from bot.worker import metrics
 from bot.worker.door import Door
+from bot.worker.order import take_turn
 from config.slack import TOOLS
 from tools.phrases import clip
 
@@ -75,6 +76,7 @@ class Desk:
         earlier = await self._door.earlier(work.question)
         question = await self._door.count(await self._door.vet(work.question, earlier))
         if question.refusal:
+            await take_turn(claim, question, is_next=False)
             return refused(question, question.refusal)
         progress = Progress(reply, self._store.rates)
         async with progress.shown(), self._quarantine(work):
@@ -86,7 +88,7 @@ class Desk:
             if work.attempts and attempt > work.attempts:
                 metrics.RESUMED.inc()
                 logger.info("Resuming %s: attempt %s.", question.id, attempt)
-            return await self._answer(question, earlier, progress)
+            return await self._answer(question, earlier, claim, progress)
 
     @asynccontextmanager
     async def _quarantine(self, work: Work) -> AsyncIterator[None]:
@@ -102,18 +104,22 @@ class Desk:
             if is_held:
                 self._suspects.release()
 
-    async def _answer(self, question: Question, earlier: Trace | None, progress: Progress) -> Trace:
+    async def _answer(
+        self, question: Question, earlier: Trace | None, claim: Claim, progress: Progress
+    ) -> Trace:
         store, where = self._store, question.slack
         assert where
         history = await store.threads.history(question.thread)
-        unread = ""
+        context = Context()
         if earlier:
             known: dict[str, object] = earlier.question.model_dump(include={"text", "context"})
         elif question.alert:
             known = {"alert": await self._with_precedent(question.alert, where)}
         else:
-            context, unread = await self._context(question.id, where, history)
-            both = "\n".join(filter(None, [question.context, context]))
+            context = await self._context(question.id, where, history)
+            is_next = context.follows([trace.question.slack for trace in history])
+            await take_turn(claim, question, is_next=is_next)
+            both = "\n".join(filter(None, [question.context, context.text]))
             known = {"context": clip(both, CONTEXT_LIMIT)}
         question = question.model_copy(update=known)
         watchers = [*store.log.journal(question), progress]
@@ -121,26 +127,23 @@ class Desk:
         trace = await self._agent.answer(
             question, history, store.budgets, readings, watchers, earlier
         )
-        if unread:
-            trace.notes.append(f"I could not read what was said in this thread: {unread}.")
+        if context.unread:
+            trace.notes.append(f"I could not read what was said in this thread: {context.unread}.")
         return trace
 
-    async def _context(
-        self, name: str, where: SlackMessage, history: Sequence[Trace]
-    ) -> tuple[str, str]:
-        """What was said before the question, and why that could not be read, if so."""
+    async def _context(self, name: str, where: SlackMessage, history: Sequence[Trace]) -> Context:
         if where.ts == where.thread_ts or where.is_direct:  # there, all that is said is to us
-            return "", ""
+            return Context()
         known = history[-1].question.context if history else ""
         if history and not await self._store.rates.take("reads", name, REREADS):
-            return known, "I am close to Slack's rate limit"
+            return Context(known, "I am close to Slack's rate limit")
         seconds = READ_SECONDS if history else FIRST_READ_SECONDS
         try:
             async with asyncio.timeout(seconds + 5):
-                return await read_context(self._api, where, self._agent.redact, seconds), ""
+                return await read_context(self._api, where, self._agent.redact, seconds)
         except (Declined, SlackUnavailable, TimeoutError) as error:
             why = f"Slack said {error}" if isinstance(error, Declined) else "Slack did not answer"
-            return known, why
+            return Context(known, why)
 
     async def _with_precedent(self, alert: Alert, where: SlackMessage) -> Alert:
         if not (seen := await self._store.alerts.precedent(alert, where.channel)):

@@ -12,6 +12,7 @@ from bot.store.claim import LEASE_SECONDS, Claim, Superseded
 from bot.store.connect import Store
 from bot.worker import metrics
 from bot.worker.desk import Desk
+from bot.worker.order import Overtook
 
 TRIAGES = 2
 """Alerts investigated at once by one process. They have their own places, beside people's."""
@@ -86,9 +87,12 @@ class Drain:
                 finally:
                     self._triages -= is_triage
                 failures = 0
+            except Overtook:
+                continue
             except (SlackUnavailable, RedisError) as error:
                 why = self._store.explain(error) if isinstance(error, RedisError) else error
-                if (failures := failures + 1) & (failures - 1) == 0:  # ever less often
+                failures += 1
+                if failures.bit_count() == 1:  # ever less often
                     logger.warning("%s Thread %s will be tried again.", why, claim.thread)
                 await asyncio.sleep(min(0.5 * failures, 5 if isinstance(error, RedisError) else 30))
         return 0

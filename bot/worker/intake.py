@@ -23,7 +23,6 @@ from config.errors import Unavailable
 from tools.phrases import clip
 
 STORE_SECONDS = 10
-SETTLE_SECONDS = 0.2  # for the question before it, which another process may be storing
 TOLD = 2_000
 NOT_STORED = (
     "I cannot take your question just now, because my Redis is down. Slack will offer it to me "
@@ -83,13 +82,15 @@ class Intake:
             raise
 
     def _question(self, event: Json, where: SlackMessage) -> Question:
-        forwarded = texts.lines({"attachments": event.get("attachments")})
+        forwarded = ""
+        if attachments := event.get("attachments"):
+            forwarded = bounded(texts.lines({"attachments": attachments}), self._agent.redact, HEAD)
         return Question(
             text=self._agent.clean(texts.plain_text(event.get("text") or "", self._api.user)),
             thread=where.thread,
             user=event["user"],
             slack=where,
-            context=bounded(forwarded, self._agent.redact, HEAD),
+            context=forwarded,
         )
 
     def _alert(self, body: Json) -> Question | None:
@@ -119,7 +120,7 @@ class Intake:
                 question, skipped = await self._judged(question, where)
                 if await self._store.inbox.accept(question, f"{where.channel}:{where.ts}"):
                     # Should this fail, the thread is found as overdue.
-                    in_passing(self._send_worker(where))
+                    in_passing(self._jobs.send(where.thread))
                     if skipped:
                         metrics.SKIPPED.labels(skipped).inc()
         except (RedisError, TimeoutError) as error:
@@ -127,11 +128,6 @@ class Intake:
             why = self._store.explain(error) if isinstance(error, RedisError) else "Redis is slow."
             raise Unavailable(why) from None
         metrics.ACCEPT_SECONDS.observe(time.monotonic() - started)
-
-    async def _send_worker(self, where: SlackMessage) -> None:
-        if where.ts != where.thread_ts:
-            await asyncio.sleep(SETTLE_SECONDS)
-        await self._jobs.send(where.thread)
 
     async def _judged(self, question: Question, where: SlackMessage) -> tuple[Question, str]:
         """An alert is judged as it arrives, so that a storm's skips wait for nothing."""

@@ -14,13 +14,14 @@ from contextlib import asynccontextmanager
 from datetime import timedelta
 from itertools import count
 
-from docket import Docket, Worker
+from docket import Docket, Execution, Worker
 from redis.exceptions import RedisError
 
+from bot.store.batches import Batches
 from bot.store.connect import UNBOUNDED, Store
 from bot.worker.drain import TRIAGES, Drain
 
-SENDING = 10
+REDIS_SECONDS = 10  # the engine itself would wait on a silent server for ever
 SWEEP_SECONDS = 1
 SILENT_SECONDS = 7  # the engine's heart beats every two
 
@@ -32,14 +33,13 @@ class Jobs:
         self._docket = docket
         self._store = store
         self._drain = drain
-        self._sending = asyncio.Semaphore(SENDING)
+        self._sending = Batches(self._send_all)
         self._workers: set[asyncio.Task[None]] = set()
         self._numbers = count(1)
         docket.register(drain.drain)
 
     async def send(self, thread: str) -> None:
-        async with self._sending:
-            await self._docket.add("drain")(thread=thread)
+        await self._sending.add(thread)
 
     async def work(self) -> None:
         """Until cancelled. Then call `stop`."""
@@ -50,12 +50,11 @@ class Jobs:
                 if not is_adopted:
                     await self._store.inbox.adopt()
                     is_adopted = True
-                async with asyncio.timeout(10):
+                async with asyncio.timeout(REDIS_SECONDS):
                     if time.monotonic() - started > SILENT_SECONDS and await self._is_silent(name):
                         name, started = self._start_worker(), time.monotonic()
                     # No more than there is room for, or a backlog would be sent again and again.
-                    for thread in await self._store.inbox.overdue(self._drain.room):
-                        await self.send(thread)
+                    await self._send_all(await self._store.inbox.overdue(self._drain.room))
             except (RedisError, TimeoutError):
                 pass  # those who are kept from their work say so
             except Exception:
@@ -73,6 +72,12 @@ class Jobs:
             if self._workers and (await asyncio.wait(self._workers, timeout=1))[1]:
                 for worker in self._workers:
                     worker.cancel()
+
+    async def _send_all(self, threads: list[str]) -> list[Execution]:
+        async with asyncio.timeout(REDIS_SECONDS):
+            return await self._docket.add_many(
+                [self._docket.call("drain")(thread=thread) for thread in threads]
+            )
 
     async def _is_silent(self, name: str) -> bool:
         """After any Redis error, a worker takes no job until its slowest one has ended."""
