@@ -5,9 +5,12 @@ import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import proxy_bypass
 
 import aiohttp
 from slack_sdk.errors import SlackApiError
+from slack_sdk.proxy_env_variable_loader import load_http_proxy_from_env
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
@@ -47,13 +50,20 @@ def require(name: str, token: str | None) -> str:
 @asynccontextmanager
 async def open_client(env: Environment) -> AsyncIterator[AsyncWebClient]:
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT)) as session:
-        yield AsyncWebClient(
+        client = AsyncWebClient(
             token=require("SLACK_BOT_TOKEN", env.slack_bot_token),
             base_url=(env.slack_api_url or AsyncWebClient.BASE_URL).rstrip("/") + "/",
             session=session,
             timeout=TIMEOUT,
             retry_handlers=[],  # the SDK's own retry after a lost response could post twice
         )
+        client.proxy = proxy_for(client.base_url)
+        yield client
+
+
+def proxy_for(url: str) -> str | None:
+    """The SDK takes a proxy from the environment, but pays no heed to NO_PROXY."""
+    return None if proxy_bypass(urlsplit(url).netloc) else load_http_proxy_from_env()
 
 
 async def identify(client: AsyncWebClient) -> dict[str, Any]:

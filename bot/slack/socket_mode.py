@@ -10,7 +10,7 @@ from typing import Any
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 
-from bot.slack.client import SlackUnavailable, at_start
+from bot.slack.client import SlackUnavailable, at_start, proxy_for
 from tools.phrases import cause
 
 CONNECT_SECONDS = 30
@@ -31,6 +31,7 @@ async def open_socket(
     )
     socket: Any = handler.client
     socket.wss_uri = opened["url"]
+    socket.proxy = proxy_for(socket.wss_uri)
     socket.default_auto_reconnect_enabled = False
 
     async def on_frame(_: object, frame: dict[str, Any], raw: str) -> None:
@@ -41,7 +42,8 @@ async def open_socket(
     keeping = None
     try:
         try:
-            await asyncio.wait_for(socket.connect(), CONNECT_SECONDS)
+            async with asyncio.timeout(CONNECT_SECONDS):
+                await socket.connect()
         except TimeoutError:
             remedy = "Check that the network allows WebSockets."
             raise SlackUnavailable(f"Could not open the socket to Slack. {remedy}") from None
@@ -64,7 +66,8 @@ async def _keep_open(socket: Any) -> None:
             socket.wss_uri = None
         else:
             try:
-                await asyncio.wait_for(socket.connect_to_new_endpoint(), CONNECT_SECONDS)
+                async with asyncio.timeout(CONNECT_SECONDS):
+                    await socket.connect_to_new_endpoint()
                 logger.info("The socket to Slack was lost, and is open again.")
             except Exception as error:
                 failures = min(failures + 1, 10)

@@ -13,6 +13,7 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from bot.sandbox.socket_mode import SIGNING_SECRET, signed
+from bot.slack.client import proxy_for
 from tests.conftest import ROOT
 from tests.slack.conftest import settled, until
 from tests.support import command
@@ -145,6 +146,16 @@ async def test_a_port_that_is_taken_or_a_missing_secret_is_one_line(slack, state
     assert f"Cannot listen on 127.0.0.1 port {taken}" in done.stderr
     done = await asyncio.to_thread(command.run, "serve", "--mode", "http", code=2)
     assert done.stderr.startswith("SLACK_SIGNING_SECRET is not set")
+
+
+async def test_no_proxy_is_obeyed_by_the_web_client_and_the_socket(slack, bot):
+    with silent_port() as port:
+        proxy = os.environ["HTTPS_PROXY"] = f"http://127.0.0.1:{port}"
+        os.environ["NO_PROXY"] = os.environ["no_proxy"] = "127.0.0.1,.internal"
+        assert proxy_for("wss://wss-primary.slack.com/link") == proxy
+        assert proxy_for("https://slack.internal:8443/api/") is None
+        await bot.start()
+        assert "I can check" in (await bot.reply(slack.mention("help")))["text"]
 
 
 def test_compose_runs_two_replicas_on_a_private_durable_redis():
