@@ -6,13 +6,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from bot.agent import again
 from bot.render import blocks, rich_text, terminal
 from bot.sandbox.limits import block_error, pings, shown_text, view_error
 from bot.store.formats import decode
 from bot.store.log import Entry
 from bot.trace import Call, Question, Step, Trace, now
 from tests.conftest import ROOT
-from tools.observation import Observation
+from tools.observation import Observation, facts
 
 SAMPLES = ROOT / "tests/samples"
 HOSTILE = st.builds(
@@ -30,10 +31,22 @@ HOSTILE = st.builds(
             "`a` ",
             "\n```\nx\n```\n",
             "14:30 UTC ",
+            "(`a` 14:30 UTC ",
         ]
     ),
     st.sampled_from([1, 40, 3000]),
 )
+
+
+def trace_of(finding, **seen):
+    step = Step(
+        id="c1",
+        call=Call(tool="disk", args={}),
+        observation=Observation(status="ok", source="here", finding=finding, **seen),
+        observed_at=now(),
+        calls_left=0,
+    )
+    return Trace(question=Question(text="q", thread=""), reasoner="rules", steps=[step])
 
 
 def test_the_posted_record_is_pinned():
@@ -101,3 +114,44 @@ def test_code_is_shown_as_code_and_left_intact():
         rich_text.preformatted("ls /srv/**/__init__.py"),
         rich_text.section(rich_text.text("Done.")),
     ]
+
+
+def test_no_part_of_a_record_shows_the_marks_around_code():
+    trace = trace_of("It says to run `df -h`:\n```\nls /\n```")
+    trace.question = Question(text="q", thread="", again="earlier")
+    trace.notes, trace.not_checked = ["It said `du`."], ["whether `df` was run"]
+    shown = shown_text(vars(blocks.message(trace, UTC)))
+    assert "`" not in shown and "Result: It says to run df -h:\nls /" in shown
+    [step] = trace_of("Run `df -h`.").steps
+    assert "Run df -h." in shown_text(vars(blocks.progress([(step.call, step)])))
+
+
+@pytest.mark.parametrize(
+    ("words", "shown"),
+    [
+        ("down (twice) at 14:30 UTC.", "down (twice) at 14:30 UTC (T your time)."),
+        ("down (since 14:30 UTC).", "down (since 14:30 UTC, T your time)."),
+        ("(`x` at 14:30 UTC by root)", "(x at 14:30 UTC, T your time, by root)"),
+        ("`f(` at 14:30 UTC", "f( at 14:30 UTC (T your time)"),
+    ],
+)
+def test_the_readers_time_nests_no_brackets(words, shown):
+    [part] = rich_text.prose(words, date(2026, 7, 1), UTC)
+    runs = [run.get("text") or run["format"].format(time="T") for run in part["elements"]]
+    assert "".join(runs) == shown
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "shown", "change"),
+    [
+        ("available_bytes", (14 << 30, 13 << 30), ("14.0 GiB", "13.0 GiB"), "/ available"),
+        ("used_percent", (80.0, 81.5), ("80%", "81.5%"), "/ used"),
+        ("total", (1234567.5, 1234568.25), ("1,234,567.5", "1,234,568.25"), "/ total"),
+    ],
+)
+def test_a_change_gives_its_unit_once_and_its_figures_whole(name, values, shown, change):
+    before, after = (
+        trace_of(f"It is {words}.", facts=facts("/", **{name: value}))
+        for value, words in zip(values, shown, strict=True)
+    )
+    assert again.changes(before, after, UTC).endswith(f"\n• {change}: {shown[0]} → {shown[1]}")

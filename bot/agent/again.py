@@ -24,7 +24,7 @@ def changes(earlier: Trace, trace: Trace, zone: tzinfo) -> str:
         (before, after)
         for after in trace.steps
         for before in earlier.steps
-        if (before.call.tool, before.call.args) == (after.call.tool, after.call.args)
+        if before.call.is_same(after.call)
     ]
     found = list(dict.fromkeys(change for pair in pairs for change in _changes(*pair)))
     if not found:
@@ -49,7 +49,7 @@ def _changes(before: Step, after: Step) -> list[str]:
     old, new = ({(f.subject, f.name): _shown(f) for f in seen.facts} for seen in (was, now))
     # Ages move by themselves, and a figure that no finding gives is only noise.
     moved = [
-        f"{fact.subject} {fact.name.replace('_', ' ')}: {old[key]} → {new[key]}"
+        f"{fact.subject} {_name(fact)}: {old[key]} → {new[key]}"
         for key, fact in {(f.subject, f.name): f for f in now.facts}.items()
         if key in old and old[key] != new[key] and fact.unit != "s"
         if _is_told(old[key], was.finding) or _is_told(new[key], now.finding)
@@ -66,6 +66,12 @@ def _is_told(value: str, finding: str) -> bool:
     return value in finding or not value[:1].isdigit()
 
 
+def _name(fact: Fact) -> str:
+    """Without the unit at its end, which the values show."""
+    name = re.sub(r"_(?:bytes|percent)$", "", fact.name) if fact.unit else fact.name
+    return name.replace("_", " ")
+
+
 def _shown(fact: Fact) -> str:
     value = fact.value
     if isinstance(value, bool):
@@ -74,5 +80,5 @@ def _shown(fact: Fact) -> str:
         return clip(str(value), 80)
     if fact.unit == "bytes":
         return size(value)
-    figure = f"{value:,}" if isinstance(value, int) else f"{round(value, 2):,g}"
+    figure = f"{round(value, 2):,}".removesuffix(".0")
     return f"{figure}{fact.unit if fact.unit == '%' else ' ' + fact.unit}".strip()

@@ -15,7 +15,7 @@ from bot.render.rich_text import (
     prose,
     section,
     text,
-    with_times,
+    with_code,
 )
 from bot.trace import Call, Step, Trace
 from tools.phrases import clip, count
@@ -74,7 +74,7 @@ def progress(calls: Sequence[tuple[Call, Step | None]]) -> Message:
     runs = [text("Looking into it…", italic=True)]
     for call, step in calls[-8:]:
         runs += [text("\n"), text(clip(str(call), 120), code=True)]
-        runs.append(text(f" {clip(step.observation.finding, 200)}" if step else " reading…"))
+        runs += with_code(f" {clip(step.observation.finding, 200)}" if step else " reading…")
     return Message("Looking into it…", [paragraph(*runs)])
 
 
@@ -86,7 +86,7 @@ def escape(words: str, limit: int) -> str:
 def _record(trace: Trace, zone: tzinfo, room: Room) -> list[Json]:
     today = trace.question.asked_at.astimezone(zone).date()
     heading, notes = _notes(trace)
-    blocks = [paragraph(*with_times(clip(h, room.answer // 2), today, zone)) for h in heading]
+    blocks = [block(*prose(clip(h, room.answer // 2), today, zone)) for h in heading]
     alert = trace.question.alert
     if alert and alert.precedent and alert.precedent.link:  # Slack's own, for a post of ours
         link = {"type": "link", "url": alert.precedent.link, "text": "The earlier finding"}
@@ -103,7 +103,7 @@ def _record(trace: Trace, zone: tzinfo, room: Room) -> list[Json]:
         if len(trace.not_checked) > room.gaps:
             gaps.append(f"and {len(trace.not_checked) - room.gaps} more")
         lines = "".join(f"\n• {gap}" for gap in gaps)
-        blocks.append(paragraph(text("Not checked", bold=True), text(lines)))
+        blocks.append(paragraph(text("Not checked", bold=True), *with_code(lines)))
     notes = [clip(note, max(room.width, 200)) for note in notes[:8]]
     return blocks + [paragraph(text(note, italic=True)) for note in notes]
 
@@ -118,17 +118,19 @@ def _step(step: Step, zone: tzinfo, width: int) -> Json:
     seen = step.observation
     status = "" if seen.status == "ok" else f" ({seen.status.replace('_', ' ')})"
     when = step.observed_at.astimezone(zone)
+    result, *rest = prose(f"Result{status}: {clip(seen.finding, 2 * width)}", when.date(), zone)
     lines = section(
         text(f"{step.id} Decision: ", bold=True),
         text(f"{clip(step.call.decision, width)}\nAction: "),
         text(clip(str(step.call), width), code=True),
         text(f" · Source: {clip(seen.source, width)}, "),
         clock(when),
-        *with_times(f"\nResult{status}: {clip(seen.finding, 2 * width)}", when.date(), zone),
+        text("\n"),
+        *result["elements"],
     )
     if seen.excerpt and width >= WITH_EXCERPTS:
-        return block(lines, preformatted(clip(seen.excerpt, 2 * width + 300)))
-    return block(lines)
+        rest.append(preformatted(clip(seen.excerpt, 2 * width + 300)))
+    return block(lines, *rest)
 
 
 def _buttons(trace: Trace, *, condensed: bool) -> list[Json]:

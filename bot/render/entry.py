@@ -7,10 +7,8 @@ from rich.text import Text
 
 from bot.agent.redaction import printable
 from bot.render import terminal
-from bot.render.record import record, step_record
+from bot.render.record import HEARSAY, record, step_record
 from bot.store.entries import Entry
-
-HEARSAY = "The recovered calls come from a journal that could not be authenticated."
 
 _COLOURS = {"verified": "dim", "mismatch": "bold red", "unchecked": "yellow"}
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 
 from bot.agent.redaction import printable
-from bot.render.record import footer
+from bot.render.record import HEARSAY, footer
 from bot.store.entries import Entry
 from bot.trace import Step
 from tools.phrases import count
@@ -46,7 +46,7 @@ def _entry(entry: Entry, zone: tzinfo) -> Iterator[str]:
         yield "\n".join(f"- {_plain(gap)}" for gap in trace.not_checked)
     yield from (f"**Note:** {_plain(note)}" for note in trace.notes)
     if entry.hearsay:
-        yield "**Note:** The recovered calls come from a journal that could not be authenticated."
+        yield f"**Note:** {HEARSAY}"
     if delivery and delivery.error:
         yield f"**Slack refused the reply:** {_plain(delivery.error)}"
     posted = f" · posted as {delivery.ts}" if delivery and delivery.ts else ""

@@ -9,6 +9,7 @@ from bot.trace import Step, Trace
 from tools.phrases import count
 
 DIGEST = 16
+HEARSAY = "The recovered calls come from a journal that could not be authenticated."
 
 _OBSERVED = {"status", "source", "finding", "excerpt", "gaps"}
 _STEP = {

@@ -56,14 +56,31 @@ def prose(words: str, today: date, zone: tzinfo) -> list[Json]:
         if index % 2:
             parts.append(preformatted(piece))
         elif piece := piece.strip("\n"):
-            runs: list[Json] = []
-            for number, run in enumerate(_SPAN.split(piece, SPANS)):
-                runs += [text(run, code=True)] if number % 2 else with_times(run, today, zone)
-            parts.append(section(*runs))
+            parts.append(section(*_inline(piece, today, zone)))
     return parts or [section(text(""))]
 
 
-def with_times(words: str, today: date, zone: tzinfo) -> list[Json]:
+def with_code(words: str) -> list[Json]:
+    return [
+        text(run, code=True) if number % 2 else text(run)
+        for number, run in enumerate(_SPAN.split(words, SPANS))
+        if run
+    ]
+
+
+def _inline(words: str, today: date, zone: tzinfo) -> list[Json]:
+    runs: list[Json] = []
+    before = ""
+    for run in with_code(words):
+        if "style" in run:
+            runs.append(run)
+        else:
+            runs += with_times(run["text"], today, zone, before)
+            before += run["text"]
+    return runs
+
+
+def with_times(words: str, today: date, zone: tzinfo, before: str = "") -> list[Json]:
     """Each time in `zone` gains the reader's own. It stays as written too: it may be a quote."""
     runs: list[Json] = []
     start = 0
@@ -76,7 +93,16 @@ def with_times(words: str, today: date, zone: tzinfo) -> list[Json]:
         # An hour comes twice when the clocks go back, and its zone's name says which is meant.
         meant = [m for m in (moment, moment.replace(fold=1)) if m.tzname() == match[3]]
         if meant and 1970 < day.year < 2100 and len(runs) < 2 * TIMES:
-            own = {"timestamp": int(meant[0].timestamp()), "format": " ({time} your time)"}
-            runs += [text(words[start : match.end()]), {"type": "date", **own}]
+            aside = _aside(before + words[: match.end()], words[match.end() :])
+            own = {"type": "date", "timestamp": int(meant[0].timestamp()), "format": aside}
+            runs += [text(words[start : match.end()]), own]
             start = match.end()
     return [*runs, text(words[start:])] if words[start:] else runs
+
+
+def _aside(before: str, after: str) -> str:
+    """In brackets, unless it is within some already: then between commas."""
+    line = before.rpartition("\n")[2]
+    if line.count("(") <= line.count(")"):
+        return " ({time} your time)"
+    return ", {time} your time," if after.startswith(" ") else ", {time} your time"
