@@ -1,8 +1,7 @@
 """One question's one message: its progress, if it takes a while, and then its record."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 from bot.render.blocks import Message
@@ -138,19 +137,14 @@ class Reply:
 
     async def _send(self, method: str, **params: Any) -> Json:
         """Only straight after a fence, or a note, which is one too."""
-        with self._in_flight():
-            return await self._api.once(method, channel=self._where.channel, **params)
-
-    @contextmanager
-    def _in_flight(self) -> Iterator[None]:
-        """Stays set if we are cancelled meanwhile, since Slack may yet act on the call."""
         self._claim.is_sending = True
         try:
-            yield
-        except Exception:
+            response = await self._api.once(method, channel=self._where.channel, **params)
+        except Exception:  # not a cancel, after which Slack may yet act on the call
             self._claim.is_sending = False
             raise
         self._claim.is_sending = False
+        return response
 
     async def _note(self, placeholder: str) -> None:
         self._placeholder = placeholder

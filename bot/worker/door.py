@@ -3,6 +3,7 @@
 from bot.agent import access, replies
 from bot.slack.people import People
 from bot.store.connect import Store
+from bot.store.formats import UnreadableValue
 from bot.trace import Question, Trace
 from config.settings import Settings
 
@@ -17,7 +18,10 @@ class Door:
 
     async def earlier(self, question: Question) -> Trace | None:
         """The trace that a button stands for. A button works only in its own thread."""
-        entry = await self._store.log.get(question.again) if question.again else None
+        try:
+            entry = await self._store.log.get(question.again) if question.again else None
+        except UnreadableValue:  # or the press would be tried for ever, and block its thread
+            return None
         return entry.trace if entry and entry.trace.question.thread == question.thread else None
 
     async def vet(self, question: Question, earlier: Trace | None) -> Question:

@@ -10,8 +10,10 @@ from bot.sandbox.slack import is_finished
 from bot.slack import socket_mode
 from bot.store.claim import WAITING, Claim, Superseded
 from bot.store.connect import open_store
+from bot.store.stream import STREAM
 from bot.trace import Question, SlackMessage
 from bot.worker.desk import Desk
+from bot.worker.health import Health
 from config.environment import load_environment
 from tests.slack.conftest import Bot, acknowledged, called, settled, until
 from tests.support.model import HANG, repeat_findings
@@ -86,9 +88,12 @@ async def test_a_worker_that_was_cut_off_does_not_answer_too(slack, bot, state, 
     await bot.start()
     message = slack.mention("disk?")
     await until(lambda: model.requests and slack.replies(message))
-    while len(model.requests) < 2:
+    [work] = state.client.keys("opslens:v1:work:*")
+    owner = state.client.hget(work, "owner")
+    while state.client.hget(work, "owner") == owner:
         let_claims_run_out(state)
         await asyncio.sleep(0.05)
+    await until(lambda: len(model.requests) > 1)
     slow.set()
     [entry] = await bot.entries()
     await bot.stop()
@@ -179,15 +184,19 @@ async def test_while_redis_is_down_the_asker_is_told_once(slack, bot, state):
     assert len(slack.replies(message)) == 1
 
 
-async def test_several_processes_tell_the_asker_once_between_them(slack, bot, state):
+async def test_several_processes_tell_the_asker_once_between_them(slack, bot, state, monkeypatch):
+    informed, real = set(), Health.greeted
+
+    async def greeted(health, connections):
+        await real(health, connections)
+        if not health.is_alone:
+            informed.add(health)
+
+    monkeypatch.setattr(Health, "greeted", greeted)
     await bot.start()
     other = await Bot(slack, state).start()
     await slack.socket.refresh()  # on its greeting, each learns of the other
-    await until(
-        lambda: (
-            len(called(slack, "apps.connections.open")) == 4 and len(slack.socket.connections) == 2
-        )
-    )
+    await until(lambda: len(informed) == 2)
     await bot.reply(slack.mention("help"))
     state.kill()
     message = slack.mention("disk?")
@@ -214,6 +223,17 @@ async def test_a_slow_question_does_not_keep_a_worker_idle_after_a_restart(
         is_finished(await bot.reply(first))
         and len(slack.replies(first)) == len(model.requests) == 1
     )
+
+
+async def test_checking_a_damaged_entry_again_does_not_block_its_thread(slack, bot, state):
+    await bot.start()
+    message = slack.mention("what is 6 * 7?")
+    reply = await bot.reply(message)
+    [(position, fields)] = state.client.xrange(STREAM)
+    state.client.delete(STREAM)
+    state.client.xadd(STREAM, {**fields, b"entry": b"{"}, position)
+    slack.press(reply, "Check again")
+    assert "no record of that answer" in (await bot.reply(message))["text"]
 
 
 @pytest.mark.parametrize("trouble", ["refresh", "drop", "fall_silent"])

@@ -116,7 +116,7 @@ async def test_people_go_first(slack, bot, slow, model, configure):
     configure("[serve]\nconcurrency = 1")
     await bot.start()
     storm = [slack.announce(datadog(f"Triggered: disk high on web-{n}")) for n in range(5)]
-    await until(lambda: len(model.requests) == 2)
+    await until(lambda: len(model.requests) == len(called(slack, "chat.postMessage")) == 2)
     await slack.wait_for_replies(slack.mention("help"))
     waiting = next(alert for alert in storm if not slack.replies(alert))
     [reply] = await slack.wait_for_replies(slack.mention("help", thread_ts=waiting["ts"]))
