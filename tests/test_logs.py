@@ -9,10 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.trace import SlackMessage
+from config.load import load_settings
 from tests.support import hosts
 from tests.support.ports import dead_port
 from tools.base import Context
-from tools.hosts.local import log_times, logfile
+from tools.hosts import Hosts
+from tools.hosts.local import LocalHost, log_times, logfile
 from tools.hosts.local.log_groups import Selection
 from tools.windows import moment as moment_of
 
@@ -246,3 +248,13 @@ def test_a_rare_error_is_not_called_the_commonest(use, log):
     log.write_text(lines((600, "WARN slow"), (9, "WARN slow"), (5, "ERROR pool empty")))
     finding = use("service", check="logs", name="worker", since="1d").finding
     assert "The first of those is new" in finding
+
+
+def test_a_search_of_many_hosts_does_not_vouch_for_their_errors(use, log, monkeypatch):
+    log.write_text(lines((5, "ERROR pool empty")))
+    many = [LocalHost(load_settings(None)) for _ in range(5)]
+    for number, host in enumerate(many):
+        host.name = f"web-{number}"
+    monkeypatch.setattr(Hosts, "find", lambda *_: (many, []))
+    finding = use("service", check="logs", name="worker", contains="K7").finding
+    assert finding.startswith('No line with "K7" on 5 hosts')
