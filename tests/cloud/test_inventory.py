@@ -144,6 +144,7 @@ async def test_which_instances_are_stopped(ask, ec2):
     trial = aws.instances("trial", WEST, Env="staging")
     assert "(4 running): none is stopped." in (await ask("which instances are stopped?")).answer
     ec2.stop_instances(InstanceIds=[live[0], *trial])
+    aws.database("ledger", WEST)
     trace = await ask("which instances are stopped?")
     assert trace.outcome == "answered" and trace.answer.startswith(
         "4 EC2 instances in us-west-2 (2 stopped, 2 running): "

@@ -30,7 +30,7 @@ def check_inventory(
     found: Sequence[Resource], source: str, args: CloudArgs, room: int, *, only_stopped: bool
 ) -> Observation:
     if only_stopped:
-        found = [resource for resource in found if KINDS[resource.kind].stoppable] or found
+        found = _with_stopped(found)
     kinds: dict[str, list[Resource]] = {}  # in the order of `found`, so the troubled come first
     for resource in found:
         kinds.setdefault(resource.kind, []).append(resource)
@@ -80,6 +80,13 @@ def _sentence(kind: Kind, found: Sequence[Resource], named: int, typed: bool) ->
     if typed and (types := _tally(r.type for r in found)):
         text += f"; by type, {types}" if len(found) > 1 else f"; type {found[0].type}"
     return f"{text}."
+
+
+def _with_stopped(found: Sequence[Resource]) -> Sequence[Resource]:
+    """The kinds of which some are stopped, or else those that could be."""
+    kinds = {resource.kind for resource in found if resource.state == STOPPED}
+    kinds = kinds or {name for name, kind in KINDS.items() if kind.stoppable}
+    return [resource for resource in found if resource.kind in kinds] or found
 
 
 def _stopped(kind: Kind, found: Sequence[Resource], named: int) -> str:
