@@ -58,7 +58,8 @@ def audit(settings: Settings, env: Environment) -> Result:
             "log and rebuild its chain, and `audit verify` will pass. Only Slack or an earlier "
             "export would show it."
         )
-        return warning(open_to, f"Give every process the same key: {make}", "audit")
+        remedy = f"Give every process the same key, then run `opslens audit seal` once. {make}"
+        return warning(open_to, remedy, "audit")
     sealed = f"{kept} It is sealed with key {key_id(env.audit_key)}."
     if len(env.audit_key) < SHORT_KEY:
         short = f"{sealed} OPSLENS_AUDIT_KEY is short enough to guess from one entry."
