@@ -10,6 +10,7 @@ from statistics import median, quantiles
 
 from benchmarks.fleet import QUESTIONS, open_fleet
 from bot.sandbox.slack import LocalSlack
+from bot.worker.desk import REREADS
 
 WARM, TIMED, FLOOD, AT_ONCE = 20, 200, 600, 20
 
@@ -56,7 +57,9 @@ async def measure(reasoner: str) -> None:
             times.append(await reply_seconds(slack, number))
             await asyncio.sleep(0.02)  # while it logs the last
         print(f"{reasoner}: {spread(times[WARM:])}")
-        print(f"  a follow-up: {spread([await follow_up_seconds(slack, n) for n in range(20)])}")
+        for label in ("a follow-up", f"a follow-up, past {REREADS} a minute"):
+            times = [await follow_up_seconds(slack, number) for number in range(REREADS)]
+            print(f"  {label}: {spread(times)}")
         before = fleet.redis.client.info("cpu")
         print(f"  one process: {await per_second(slack):.0f} questions a second")
         after = fleet.redis.client.info("cpu")
