@@ -155,3 +155,25 @@ def test_a_change_gives_its_unit_once_and_its_figures_whole(name, values, shown,
         for value, words in zip(values, shown, strict=True)
     )
     assert again.changes(before, after, UTC).endswith(f"\n• {change}: {shown[0]} → {shown[1]}")
+
+
+@pytest.mark.parametrize(("took", "said"), [(3, "Nothing has changed"), (1900, "5 → 1,900")])
+def test_jitter_is_no_change(took, said):
+    before, after = (
+        trace_of(f"It answered in {ms:,} ms.", facts=facts("api", milliseconds=ms))
+        for ms in (5, took)
+    )
+    assert said in again.changes(before, after, UTC)
+
+
+def test_a_recovery_is_the_first_change():
+    before, after = (trace_of(f"{n} wait.", facts=facts("mail", waiting=n)) for n in (1, 2))
+    for trace, seen in (
+        (before, trace_of("api is down.", notable=True)),
+        (after, trace_of("api is up.")),
+    ):
+        trace.steps.append(seen.steps[0].model_copy(update={"call": Call(tool="service", args={})}))
+    assert again.changes(before, after, UTC).splitlines()[1:] == [
+        "• Now: api is up. Before: api is down.",
+        "• mail waiting: 1 → 2",
+    ]

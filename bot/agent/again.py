@@ -5,12 +5,13 @@ from datetime import tzinfo
 
 from bot.trace import Call, Step, Trace
 from tools.base import Context
-from tools.observation import Fact
+from tools.observation import Fact, Observation
 from tools.phrases import clip, size
 
 SHOWN = 6
+JITTER_MS = 250
 
-_AGE = re.compile(r"\b\d+ (?:s|min|h|days)\b")
+_DURATION = re.compile(r"\b\d[\d,.]* (?:ms|s|min|h|days)\b")
 
 
 def calls(earlier: Trace) -> list[Call]:
@@ -26,6 +27,7 @@ def changes(earlier: Trace, trace: Trace, zone: tzinfo) -> str:
         for before in earlier.steps
         if before.call.is_same(after.call)
     ]
+    pairs.sort(key=lambda pair: _is_same_kind(pair[0].observation, pair[1].observation))
     found = list(dict.fromkeys(change for pair in pairs for change in _changes(*pair)))
     if not found:
         read = [after for _, after in pairs if not after.observation.failed]
@@ -52,14 +54,31 @@ def _changes(before: Step, after: Step) -> list[str]:
         f"{fact.subject} {_name(fact)}: {old[key]} → {new[key]}"
         for key, fact in {(f.subject, f.name): f for f in now.facts}.items()
         if key in old and old[key] != new[key] and fact.unit != "s"
+        if not _is_jitter(fact, was)
         if _is_told(old[key], was.finding) or _is_told(new[key], now.finding)
     ]
-    is_same_kind = (was.status, was.notable) == (now.status, now.notable)
-    if is_same_kind and was.finding == now.finding:
-        return []
-    if is_same_kind and (moved or _AGE.sub("", was.finding) == _AGE.sub("", now.finding)):
-        return moved
-    return [*moved, f"{after.call} said then: {clip(was.finding, 200)}"]
+    if _is_same_kind(was, now):
+        if was.finding == now.finding:
+            return []
+        if moved or _DURATION.sub("", was.finding) == _DURATION.sub("", now.finding):
+            return moved
+    # The present goes first, so that a tired reader cannot take the past for it.
+    return [f"Now: {clip(now.finding, 160)} Before: {clip(was.finding, 160)}", *moved]
+
+
+def _is_same_kind(was: Observation, now: Observation) -> bool:
+    return (was.status, was.notable) == (now.status, now.notable)
+
+
+def _is_jitter(fact: Fact, was: Observation) -> bool:
+    """A probe never takes the same time twice."""
+    if not fact.name.endswith(("_ms", "milliseconds")):
+        return False
+    times = [
+        f.value for f in (fact, *was.facts) if (f.subject, f.name) == (fact.subject, fact.name)
+    ]
+    numbers = [each for each in times if isinstance(each, int | float)]
+    return max(numbers, default=0) - min(numbers, default=0) < JITTER_MS
 
 
 def _is_told(value: str, finding: str) -> bool:
