@@ -73,6 +73,7 @@ def test_an_unreachable_redis_is_one_line():
     assert "% full" in asked.stdout and "could not record" in asked.stdout
     for [line] in (asked.stderr.splitlines(), listed.stderr.splitlines()):
         assert "Cannot reach Redis" in line and "REDIS_URL" in line and "made-up" not in line
+        assert line.count("127.0.0.1") == 1 and "Connection refused" in line
 
 
 def test_the_rules_import_nothing_heavy(state):

@@ -33,10 +33,10 @@ def trials(settings: Settings, env: Environment) -> list[Trial]:
 
 
 async def _bot(settings: Settings, env: Environment) -> list[Result]:
-    if (env.slack_bot_token or "").startswith(("xapp-", "xoxp-")):
-        remedy = "Put the xoxb- token from the app's OAuth & Permissions page there."
-        return [failed("SLACK_BOT_TOKEN holds an app or user token.", remedy)]
     async with open_client(env) as client:
+        if (env.slack_bot_token or "").startswith(("xapp-", "xoxp-")):
+            remedy = "Put the xoxb- token from the app's OAuth & Permissions page there."
+            return [failed("SLACK_BOT_TOKEN holds an app or user token.", remedy)]
         me = await _first("SLACK_BOT_TOKEN", client.auth_test)
         channels = await asyncio.gather(*(_channel(client, c) for c in settings.slack.channels))
     headers = {key.lower(): value for key, value in me.headers.items()}

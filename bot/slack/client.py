@@ -26,6 +26,8 @@ _WHERE = {
     "SLACK_APP_TOKEN": "Make an xapp- token with connections:write under Basic Information",
     "SLACK_SIGNING_SECRET": "Copy the signing secret from your Slack app's Basic Information page",
 }
+_NO_SUCH_METHOD = {"HTTP 200", "HTTP 404", "HTTP 405"}
+_NOT_THE_API = "Check SLACK_API_URL, which should end in /api/."
 _SCOPES = {
     "users:read": "guests cannot be told from members",
     "im:history": "direct messages do not arrive",
@@ -49,6 +51,9 @@ def require(name: str, token: str | None) -> str:
 
 @asynccontextmanager
 async def open_client(env: Environment) -> AsyncIterator[AsyncWebClient]:
+    tokens = env.slack_bot_token or "", env.slack_app_token or ""
+    if tokens[0].startswith("xapp-") and tokens[1].startswith("xoxb-"):
+        raise SetupError("SLACK_BOT_TOKEN and SLACK_APP_TOKEN are swapped. Exchange their values.")
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=TIMEOUT)) as session:
         client = AsyncWebClient(
             token=require("SLACK_BOT_TOKEN", env.slack_bot_token),
@@ -97,7 +102,8 @@ async def checked(name: str, call: Awaitable[AsyncSlackResponse]) -> AsyncSlackR
         return await call
     except SlackApiError as error:
         if is_passing(error):
-            raise SlackUnavailable(f"Slack answered {code(error)}. Try again shortly.") from None
+            remedy = _NOT_THE_API if code(error) in _NO_SUCH_METHOD else "Try again shortly."
+            raise SlackUnavailable(f"Slack answered {code(error)}. {remedy}") from None
         raise SetupError(f"Slack refused {name}: {code(error)}. {_WHERE[name]}.") from None
     except NETWORK_ERRORS as error:
         remedy = "Check the network and SLACK_API_URL."

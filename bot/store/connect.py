@@ -1,5 +1,6 @@
 """Finding the state Redis: REDIS_URL, or else the embedded server."""
 
+import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
@@ -60,9 +61,17 @@ class Store:
         if isinstance(error, exceptions.ResponseError):
             return f"Redis at {where} answered: {cause(error)}. Check its disk, memory and role."
         return (
-            f"Cannot reach Redis at {where}: {cause(error)}. "
+            f"Cannot reach Redis at {where}: {_why_not(error)}. "
             "Start it, correct REDIS_URL, or unset it to use the embedded server."
         )
+
+
+def _why_not(error: BaseException) -> str:
+    """redis-py and asyncio each put the address into their text."""
+    inner = error.__context__
+    if isinstance(inner, ConnectionError | FileNotFoundError) and inner.errno:
+        return os.strerror(inner.errno)
+    return cause(error)
 
 
 @asynccontextmanager

@@ -113,6 +113,15 @@ async def test_a_bad_start_is_one_line(slack, name, value, code, said):
     assert said in line
 
 
+async def test_swapped_tokens_and_an_address_without_its_path_are_named(slack, state):
+    for wrong, code, said in (
+        ({"SLACK_BOT_TOKEN": "xapp-sandbox", "SLACK_APP_TOKEN": "xoxb-sandbox"}, 2, "are swapped"),
+        ({"SLACK_API_URL": os.environ["SLACK_API_URL"].removesuffix("api/")}, 1, "end in /api/"),
+    ):
+        assert said in (await asyncio.to_thread(command.run, "serve", env=wrong, code=code)).stderr
+        assert said in (await asyncio.to_thread(command.run, "doctor", env=wrong, code=1)).stdout
+
+
 def test_the_manifest_grants_what_the_bot_uses():
     manifest = yaml.safe_load((ROOT / "config/slack-manifest.yaml").read_text())
     assert manifest["settings"]["socket_mode_enabled"]
