@@ -9,7 +9,7 @@ Failure = Literal["denied", "timeout", "error", "refused"]
 
 
 class Value(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, cache_strings="keys")  # or every id would be kept
 
 
 class Fact(Value):

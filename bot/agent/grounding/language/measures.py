@@ -17,7 +17,7 @@ _OF = re.compile(r"(?:out )?\b(?:of|on)(?: an?| the| its)? *$")
 _VALUES = re.compile("[#⌚]")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=512)
 def measures_in(text: str) -> Measures:
     return frozenset(
         (family, name)
