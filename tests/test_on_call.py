@@ -142,7 +142,7 @@ def records(shop, configure):
         "secret": "'none' as state",
     }.items():
         configure(f'[lookups.{name}]\ndatabase = "sqlite:///orders.db"')
-        configure(f"sql = \"select :id as id, {fields} where :id != 'P0'\"")
+        configure(f"sql = \"select :id as id, {fields} where upper(:id) != 'P0'\"")
 
 
 async def test_a_record_leads_to_one_that_it_names(ask, records):

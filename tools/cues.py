@@ -24,6 +24,8 @@ class Name:
     weight: Weight = Weight.SURE
     bare: bool = True
     """Whether the value itself means it, or only its aliases do."""
+    has_a_place: bool = False
+    """The settings say where it is, so it is not on whatever host the thread is about."""
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,17 @@ class Intent:
     guesses: str = ""
     """A slot that the clause's only strange word may fill, as in "sshd status"."""
     also: "tuple[Intent, ...]" = ()
-    """Further checks with the same arguments, each made if one of its cues is in the clause."""
+    """Further checks with the same arguments, each made if the clause has its words."""
     last_resort: bool = False
     """A search to try when a question is about operations and no tool is asked for."""
+    surveys: bool = False
+    """With no arguments it looks for trouble, as is wanted when "the site is down"."""
+    digs: bool = False
+    """It looks into one thing. If none is named, that is the one just found in trouble."""
+    is_state: bool = False
+    """It reads how a thing is, which does not answer why."""
+    past: tuple[str, ...] = ()
+    """Words for the past events that it reports without being given a time."""
 
 
 # A slot of this kind is filled with the clause itself, as for a search.
@@ -75,6 +85,23 @@ CLAUSE = "clause"
 # Kinds that say where to look. They hold for the rest of a question, and for its follow-ups.
 SCOPES = frozenset({"host", "region"})
 ALL = "all"  # as the value of a scope
+# The kinds of name that trouble can be about, unlike a time, a figure or a document.
+THINGS = SCOPES | {"service", "path", "queue", "resource", "id"}
+
+# How a finding's sentences begin, by which one about many things is parted into its faults.
+NO_FAULT = (
+    r"Nothing (?:stands out|is above|fills|is waiting)|No (?:disk|errors|matching|failed|deleted)|"
+    r"Listed services that are up|I did not look|Of \S+ CloudWatch|Not counted|One reading|"
+    r"The \S+ queue (?:has no backlog\.|is (?:moving|slow|probably empty)|has only fresh)|"
+    r"\S+ (?:is up|is not above|does not fill)\b|There is no such unit"
+)
+GOES_ON = (
+    r"\d|(?:Its?|Those|That|Inodes|Largest|At|No live|Live|Check|Give|Try)\b|"
+    r"The (?:commonest|first|log goes|highest|kernel)"
+)
+BACKGROUND = (
+    r"In figures:|It was not found on|Nor was it"  # left out of a list of faults; the record has it
+)
 
 
 def words(text: str) -> tuple[str, ...]:
@@ -119,6 +146,7 @@ ID_SHAPES = (
 def id_after(noun: str) -> Shape:
     """The ids in "order A1", "order no. A1" and "orders A1 and B2"."""
     label = r"(?:\s+(?:id|ids|number|no\.?|ref)\b)?"
-    return Shape(
-        "id", rf"{NOT_A_VERB}\b{noun}s?{label}[\s:#=]+" + listed(f"#?{WORD}"), Weight.LIKELY
-    )
+    # Not the verb in "orders belong to" or "order failed", nor the noun in "order processing".
+    prose = r"(?-i:(?<=s )[a-z]+\b(?![\w.@+-]|,| and | or )|[a-z]{3,}(?:ed|ing)\b(?![\w.@+-]))"
+    ids = rf"(?!{prose})" + listed(f"#?{WORD}")
+    return Shape("id", rf"{NOT_A_VERB}\b{noun}s?{label}[\s:#=]+{ids}", Weight.LIKELY)

@@ -50,6 +50,7 @@ INTENTS = (
         slots={**_WHERE, "id": "resource"},
         needs=("id",),
         also=(_ITS_ALARMS,),
+        is_state=True,
     ),
     Intent(
         {"check": "alarms"},
@@ -59,6 +60,8 @@ INTENTS = (
         ),
         hints=(*_CUES, *words("firing ringing active triggered red state status region")),
         slots={**_WHERE, "id": "resource"},
+        surveys=True,
+        is_state=True,
     ),
     Intent(
         {"check": "changes"},
@@ -79,6 +82,7 @@ SHAPES = (
     Shape("resource", r"(?<![\w.])(\d{1,3}(?:\.\d{1,3}){3})(?![\w]|\.\d)", Weight.LIKELY),
     Shape("resource", r"(?<![\w/.@-])((?-i:[a-z][a-z\d]*(?:-[a-z\d]+)+))(?![\w/-])", Weight.LIKELY),
     Shape("resource", rf"\b{_NOUNS}\s+(?!function|service|group)({WORD})", Weight.LIKELY),
+    Shape("resource", rf"\((?-i:[A-Z])\w+ of ({WORD})", Weight.SURE),  # as an alarm is reported
     Shape("resource word", rf"\b(?:named|tagged|matching)\s+({WORD})", Weight.LIKELY),
     Shape("resource word", rf"\b({ENVIRONMENTS})\b", Weight.LIKELY, whole=True),
     Shape("change window", rf"\b(?:last|past)\s+({_SPAN})\b", Weight.LIKELY, whole=True),

@@ -17,6 +17,14 @@ _DISK = words("""
 _FULL = words("full fill usage used use free space room capacity drive volume headroom")
 _WHERE = {"path": "path", "host": "host"}
 
+_WHY_FULL = Intent(
+    {"check": "largest"},
+    "Find what takes the space.",
+    cues=words("why cause how_come"),
+    slots=_WHERE,
+    needs=("path", "host"),
+)
+
 INTENTS = (
     Intent(
         {"check": "usage"},
@@ -24,6 +32,8 @@ INTENTS = (
         cues=(*_DISK, "how full", "nearly full", "almost full"),
         hints=(*_FULL, *words("left available above over percent fullest read_only status util")),
         slots={**_WHERE, "above": "percent"},
+        also=(_WHY_FULL,),
+        is_state=True,
     ),
     Intent(
         {"check": "largest"},
@@ -44,6 +54,7 @@ INTENTS = (
             safe_to_delete bloat size_of
         """),
         slots=_WHERE,
+        digs=True,
     ),
     Intent(
         {"check": "deleted_open"},
@@ -69,6 +80,7 @@ INTENTS = (
             still_open not_freed
         """),
         slots=_WHERE,
+        digs=True,
     ),
     Intent(
         {"check": "growth"},
@@ -90,9 +102,12 @@ INTENTS = (
             last_us full_by full_soon how_much_time projected
         """),
         slots=_WHERE,
+        digs=True,
     ),
 )
 _NUMBER = r"(100|\d\d?(?:\.\d+)?)"
+_COMPARED = r"(?:\b(?:above|over|below|under|than|past|exceed\w*)|[<>]=?)"
+_USED = r"(?:%|p[ec]\w*\b|\W*$)(?!\s*(?:free|left|avail|space (?:free|left)))"
 SHAPES = (
     Shape("path", r"""(?<![^\s"'`(,])(/[^\s"'`,;?!()]*[^\s"'`,;?!().:])""", Weight.LIKELY),
     Shape(
@@ -100,9 +115,8 @@ SHAPES = (
         r"(?:^|\b(?:is|on|in|of|for|up|eating|filling|and|will|has)\s)(/)(?!\S)",
         Weight.LIKELY,
     ),
-    Shape(
-        "percent", rf"(?:\b(?:above|over|than|past|exceed\w*)|>=?)\s*{_NUMBER}\s*(?:%|p[ec]|\W*$)"
-    ),
+    # "Is /var below 80%?" is settled by whether it is above.
+    Shape("percent", rf"{_COMPARED}\s*{_NUMBER}\s*{_USED}"),
     Shape("percent", rf"(?<![\w.]){_NUMBER}\s*%\s*(?:\+|or more)"),
     *host_cues.SHAPES,
 )

@@ -28,6 +28,7 @@ _RECORD = Intent(
     slots={"name": "lookup", "id": "id"},
     needs=("name", "id"),
 )
+_NO_LABEL = r"(?![a-z]+ [a-z-]*\d{3})"  # as "tenant" is in "for tenant 8812"
 _PAGE_HINTS = words("""
     status up down outage incident healthy ok degraded working page look_up lookup show value
 """)
@@ -73,7 +74,7 @@ def shapes(lookups: Mapping[str, Lookup]) -> tuple[Shape, ...]:
 def _owners(noun: str) -> list[Shape]:
     """Ids that are plain words: "sync status of X", "did X last sync", "X's sync"."""
     patterns = (
-        rf"{NOT_A_VERB}\b{noun}s?\s+(?:(?:status|state|details)\s+)?(?:for|of)\s+({WORD})",
+        rf"{NOT_A_VERB}\b{noun}s?\s+(?:(?:status|state|details)\s+)?(?:for|of)\s+{_NO_LABEL}({WORD})",
         rf"\b(?:did|has|was)\s+({WORD})\s+last\s+{noun}",
         rf"\b(?:has|is|was)\s+({WORD})\s+{noun}(?:e?d|ing)\b",
         rf"(?<![\w.@+-])({WORD})'s\s+(?:last\s+)?{noun}\b(?!\s+\S*\d)",

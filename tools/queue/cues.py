@@ -3,6 +3,7 @@
 from tools.cues import ID_SHAPES, WORD, Intent, Shape, Weight, id_after, words
 
 _CUES = words("queue job jid backlog retry enqueue worker rq celery sidekiq bullmq dramatiq sqs")
+_FAILS = words("fail failure error exception dying kill died blow_up blew_up bomb crashing")
 
 INTENTS = (
     Intent(
@@ -15,15 +16,13 @@ INTENTS = (
             consume pick_up processed catch_up clog jam length count grow shrink
         """),
         slots={"name": "queue"},
+        surveys=True,
     ),
     Intent(
         {"check": "failures"},
         "Group the queue's failed jobs by error.",
         cues=(*_CUES, *words("dlq dead_letter")),
-        keys=words(
-            "fail failure error exception dying kill died blow_up blew_up bomb crashing "
-            "anything_fail dead_job dead_set dlq dead_letter"
-        ),
+        keys=(*_FAILS, *words("anything_fail dead_job dead_set dlq dead_letter")),
         hints=words("crash keep top common same reason why"),
         slots={"name": "queue"},
     ),
@@ -36,6 +35,16 @@ INTENTS = (
         ),
         slots={"name": "queue", "id": "id"},
         needs=("id",),
+    ),
+    Intent(
+        {"check": "find"},
+        "Read that job's own error.",
+        cues=words("was_the_error is_the_error what's_the_error its_error what_error which_error"),
+        keys=(*_FAILS, "wrong"),
+        hints=words("crash keep reason why"),
+        slots={"name": "queue", "id": "id"},
+        needs=("id",),
+        continues=True,
     ),
     Intent(
         {"check": "broker"},

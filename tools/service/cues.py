@@ -4,10 +4,11 @@ from contextlib import suppress
 
 from config.settings import Settings
 from tools.base import Context
-from tools.cues import WORD, Intent, Name, Shape, Weight, listed, words
+from tools.cues import ALL, WORD, Intent, Name, Shape, Weight, listed, words
 from tools.hosts import Hosts
 from tools.hosts import cues as host_cues
 from tools.hosts.local import processes, systemd
+from tools.service.subject import Subject
 
 _STATES = words("""
     up down running alive dead healthy unhealthy ok okay active working responding stopped crashed
@@ -32,6 +33,21 @@ _TOP = words("""
     culprit leak biggest largest heaviest chew who by_mem by_rss by_ram procs processes
 """)
 
+_ITS_LOG_THEN = Intent(
+    {"check": "logs"},
+    "Its log may show how it was then.",
+    cues=words("was were"),
+    slots={**_WHERE, "since": "since", "until": "until"},
+    needs=("name", "since"),
+)
+_ITS_ONSET = Intent(
+    {"check": "logs", "since": "7d"},
+    "Its log may show when that began.",
+    cues=words("how_long when"),
+    keys=words("been_down been_failing been_broken been_unhealthy go_down start_failing break"),
+    slots=_WHERE,
+)
+
 INTENTS = (
     Intent(
         {"check": "status"},
@@ -40,6 +56,9 @@ INTENTS = (
         slots=_WHERE,
         needs=("name",),
         guesses="name",
+        also=(_ITS_LOG_THEN, _ITS_ONSET),
+        is_state=True,
+        past=words("run ran finish complete succeed go_through went_through restart bounce"),
     ),
     Intent(
         {"check": "overview"},
@@ -55,7 +74,9 @@ INTENTS = (
             the_machine_you're hosts_unhappy hosts_ok hosts_healthy any_host_down
             overall_state overall_health overall_status
             the_machine_you the_box_you once_over
-            how_are_things this_box_ok
+            how_are_things this_box_ok anything_else_broken anything_else_down anything_else_wrong
+            else_is_broken else_is_down else_is_wrong everything_else what_is_broken what_is_down
+            else_affected else_is_affected
         """),
         hints=(
             *_HINTS,
@@ -63,6 +84,8 @@ INTENTS = (
         ),
         slots={"host": "host"},
         about="host",
+        surveys=True,
+        is_state=True,
     ),
     Intent(
         {"check": "logs"},
@@ -137,10 +160,13 @@ INTENTS = (
         cues=words(
             "memory ram mem swap oom ooms oomed oom'd oomkill oom_kill "
             "oom_killer free_-m free_-h meminfo kernel_kill has_the_kernel "
-            "did_the_kernel killed_by_the_kernel swapping exit_137"
+            "did_the_kernel killed_by_the_kernel swapping exit_137 "
+            "what_got_killed what_was_killed"
         ),
         hints=words("kill killer free available usage used pressure left limit"),
         slots={"host": "host"},
+        is_state=True,
+        past=words("kill oom oomed oomkill"),
     ),
     Intent(
         {"check": "probe"},
@@ -196,6 +222,7 @@ SHAPES = (
             rf"^\W*(?:systemctl\s+)?status\s+{_NAMES}{_ENDS}",
             rf"\b(?:did|has)\s+{_NAMES}\s+(?:just\s+|been\s+)?(?:restart|crash|die|"
             r"stop|go down|come)",
+            rf"\bwhy\s+(?:did|has)\s+(?:the\s+)?{_NAMES}\s+(?:fail|crash|die|stop)(?:e?d)?{_ENDS}",
             rf"\bdid\b.{{0,30}}?({WORD})\s+(?:job\s+)?(?:run|finish|succeed|complete){_ENDS}",
             rf"{_NAMES}\s+(?:{_NOUN}|(?:error\s+)?logs?|journal|cert|certificate|crash.?loop\w*)\b",
             rf"\b{_NOUN}\s+(?:named\s+|called\s+)?{_NAMES}",
@@ -234,6 +261,12 @@ SHAPES = (
     Shape("text", r"(?<![\w/.:@-])((?-i:[A-Z]+-?\d[\w-]*))(?![\w/])"),
     Shape("text", r"""(?<!\w)["'`]([^"'`\s][^"'`]{0,199})["'`](?!\w)""", Weight.LIKELY, whole=True),
     Shape("text", rf"\b(?:containing|mentioning|matching|mentions? of|logs? for)\s+({WORD})\W*$"),
+    Shape(
+        "host",
+        r"\b(any(?:thing)?)\b(?=.{0,20}\boom)(?!.*\b(?:there|that|it)\b)",
+        whole=True,
+        template=ALL,
+    ),
     *host_cues.SHAPES,
 )
 
@@ -243,7 +276,13 @@ _ALSO = {"db": "database", "database": "db"}
 
 def configured(settings: Settings, hosts: Hosts) -> tuple[Name, ...]:
     services = [
-        Name("service", name, (*service.aliases, *filter(None, [service.unit, _ALSO.get(name)])))
+        Name(
+            "service",
+            name,
+            (*service.aliases, *filter(None, [service.unit, _ALSO.get(name)])),
+            has_a_place=Subject(name, service, listed=True).is_remote
+            and "{host}" not in (service.url or ""),
+        )
         for name, service in settings.services.items()
     ]
     return (*services, *host_cues.configured(hosts))

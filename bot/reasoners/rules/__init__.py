@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bot.reasoners.base import Proposal
-from bot.reasoners.rules.compose import compose, open_leads
+from bot.reasoners.rules.compose import compose, open_leads, unexplained
 from bot.reasoners.rules.plan import Plan
 from bot.trace import Answer, Call, Trace
 
@@ -38,6 +38,7 @@ class Rules:
         gaps = (
             *(f"{part}: I know of no tool for that" for part in self.plan.unanswered),
             *self.plan.cut,
+            *unexplained(trace, self.plan.states),
             *(s.gap for s in self.plan.sequels if s.gap and not s.filled(trace)),
         )
         return Answer(text=compose(trace), evidence=tuple(s.id for s in trace.steps), gaps=gaps)

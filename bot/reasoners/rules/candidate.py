@@ -9,7 +9,7 @@ from bot.reasoners.rules.reading import Mention, Reading, Tokens
 from bot.reasoners.rules.scoring import CUE, HINT, score
 from bot.reasoners.rules.slots import Setting
 from bot.reasoners.rules.text import tokens
-from tools.cues import ALL, CLAUSE, SCOPES, Weight
+from tools.cues import ALL, CLAUSE, SCOPES, THINGS, Weight
 
 ENOUGH = 3
 
@@ -47,6 +47,10 @@ class Candidate:
     def _has_a_subject(self) -> bool:
         """Words such as "is this new" and "how fast" could be said of anything."""
         ask = self.ask
+        if ask.intent.continues and ask.intent.needs:
+            # "Why did it fail?" is about the order just named. "Why do jobs fail?" is not.
+            is_bare = not any(map(self.reading.find, ask.spec.intents[0].cues))
+            return self._recalls and (self.reading.has_pronoun or is_bare)
         if self.setting.follows(ask):
             return True
         if ask.intent.continues and not self._named:
@@ -97,6 +101,9 @@ class Candidate:
         signs, follows = self.ask.signs, self.setting.follows(self.ask)
         if self._strangers > (1 if signs.strong and self._is_anchored else 0):
             return False
+        passes_over_a_name = self.reading.recognised - self.ask.used - self.used
+        if passes_over_a_name and not (signs.strong or any(m.kind in THINGS for m in self._named)):
+            return False  # "how many orders failed today?" is about orders, not about today
         if self._named or len(signs.tokens) > 1:
             return True
         if signs.strong and (follows or self._is_anchored):

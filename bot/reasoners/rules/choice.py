@@ -6,7 +6,7 @@ from dataclasses import replace
 from bot.reasoners.rules import english
 from bot.reasoners.rules.asks import Ask
 from bot.reasoners.rules.candidate import Candidate
-from bot.reasoners.rules.reading import Reading, Tokens, tokens_of
+from bot.reasoners.rules.reading import Mention, Reading, Tokens, tokens_of
 from bot.reasoners.rules.scoring import find_signs
 from bot.reasoners.rules.slots import Setting, fill
 from bot.reasoners.rules.vocabulary import Vocabulary
@@ -47,7 +47,23 @@ def _namesakes(best: Ask, meant: Sequence[Candidate]) -> list[Ask]:
 
 
 def _companions(ask: Ask, reading: Reading) -> list[Ask]:
-    return [replace(ask, intent=i) for i in ask.intent.also if any(map(reading.find, i.cues))]
+    """Each takes the ask's arguments, and any others of its own that the clause gives."""
+    found = []
+    for intent in ask.intent.also:
+        slots = {
+            slot: mentions
+            for slot, kind in intent.slots.items()
+            if (mentions := ask.slots.get(slot) or _free(kind, ask, reading))
+        }
+        is_said = all(any(map(reading.find, each)) for each in (intent.cues, intent.keys) if each)
+        if is_said and set(intent.needs) <= set(slots):
+            found.append(replace(ask, intent=intent, slots=slots))
+    return found
+
+
+def _free(kind: str, ask: Ask, reading: Reading) -> list[Mention]:
+    is_new = kind not in ask.intent.slots.values()
+    return [mention for mention in reading.mentions if is_new and mention.kind == kind]
 
 
 def _candidates(

@@ -35,6 +35,7 @@ COMMON = frozenset(
     overall general blew fell monday
     tuesday wednesday thursday friday saturday sunday weekend lunch afternoon too took
     total tried try
+    three four five six seven eight nine ten signed
     trying two ty u ugh uh um under unless until up update upon ur urgent us usual usually very via
     vs wait want wanted wants was wasn't way we we'll we're we've week weird well went were weren't
     what what's whatever whats when when's where where's wheres whether which while who who's whole
@@ -54,14 +55,25 @@ TRADE = frozenset(
     nightly node nodes oncall outage page paged pager pagerduty pages problem problems prod
     production release request requests rollout server servers sev site spike spiked spiking
     support system systems ticket timeout timeouts timing traffic upload uploads user users
-    write writes logrotate staging dev rotation
+    website platform write writes logrotate staging dev rotation
     """)
 )
+
+# These report trouble and do not say where: "is the site down?", "customers can't pay".
+THE_WHOLE = words("site website app prod production platform system systems")
+ITS_STATE = words("up down ok okay healthy working slow broken failing errors")
+ITS_USERS = words("customer customers user users client clients")
+THEIR_TROUBLE = words("""
+    can't cannot cant aren't isn't not don't didn't never unable complaining affected errors
+    timeouts slow failing stuck
+""")
 
 HOSTS = words("host server box node machine")
 PRONOUNS = frozenset(words("it it's its that them they those there this one ones"))
 AGAIN = frozenset(
-    words("again now still recheck refresh why ones details update yet better change")
+    words(
+        "again now still recheck refresh why ones details update yet better change fixed resolved"
+    )
 )
 # With these alone, a question is about whatever its thread is about.
 INQUIRING = frozenset(

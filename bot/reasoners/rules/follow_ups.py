@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from bot.reasoners.rules import english
 from bot.reasoners.rules.asks import Ask, Slots, distinct
 from bot.reasoners.rules.reading import Mention, Reading, tokens_of
+from bot.reasoners.rules.text import stems
+from bot.trace import Trace
 from tools.cues import Name, Weight
 
 _WHAT_ABOUT = re.compile(
@@ -34,6 +36,13 @@ def repeat(
     return [
         a.with_slots(slots) for a, slots in filled if Ask(a.spec, a.intent, slots).used == mentioned
     ]
+
+
+def asks_for_a_field(reading: Reading, last: Trace) -> bool:
+    """ "Which carrier?", when the last result had one."""
+    fields = {s for step in last.steps for fact in step.observation.facts for s in stems(fact.name)}
+    said = {token.stem for token in reading.tokens if token.word not in english.COMMON}
+    return bool(said) and said <= fields
 
 
 def _the_other(reading: Reading, ask: Ask, configured: Sequence[Name]) -> Ask | None:

@@ -35,7 +35,7 @@ def score(ask: Ask, reading: Reading, setting: Setting, used: Tokens) -> float:
     points: float = _for_words(ask.signs)
     for mentions in ask.slots.values():
         points += _for_argument(mentions, reading, used)
-    if setting.follows(ask):
+    if setting.follows(ask) or (ask.intent.continues and ask.intent.needs):
         points += 0.75 if reading.refers_back else 0.25
     elif not ask.signs.cues and not ask.stated:
         points -= HINT  # nothing here or before points at this tool

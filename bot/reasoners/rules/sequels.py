@@ -12,7 +12,7 @@ from bot.reasoners.rules.slots import Setting
 from bot.reasoners.rules.text import stems
 from bot.reasoners.rules.vocabulary import Vocabulary
 from bot.trace import Call, Trace
-from tools.cues import CLAUSE, words
+from tools.cues import CLAUSE, Weight, words
 from tools.observation import Fact
 from tools.phrases import clip
 
@@ -113,6 +113,20 @@ def related_records(ask: Ask) -> tuple[Ask, list[Sequel]]:
         for call in ask.calls()
     ]
     return ask, sequels
+
+
+def is_anothers_id(ask: Ask) -> bool:
+    """In "the orders of customer C1", C1 is no order's id, and a lookup cannot search by it."""
+    if ask.reading is None or len(ask.intent.needs) != 2:
+        return False
+    names, ids = (ask.slots[slot] for slot in ask.intent.needs)
+    if not all(mention.at for mention in (*names, *ids)):
+        return False
+    said, first = [token.word for token in ask.reading.tokens], _start(ids[0])
+    between = said[max(names[-1].at) + 1 : first]
+    label = ask.reading.tokens[first - 1]
+    is_a_noun = label.word in english.TRADE or label in ask.reading.unknown()
+    return len(between) > 1 and is_a_noun and ids[0].weight == Weight.LOOSE
 
 
 def _owns_an_id(

@@ -13,14 +13,11 @@ from bot.reasoners.rules.reading import Mention, Reading, tokens_of
 from bot.reasoners.rules.slots import Setting
 from bot.reasoners.rules.text import mentions_any
 from bot.reasoners.rules.vocabulary import Vocabulary
-from tools.cues import CLAUSE, SCOPES, Weight, words
+from tools.cues import CLAUSE, SCOPES, THINGS, Weight, words
 from tools.phrases import clip
 
 LINES = 24
 ASKS = 4
-
-# The kinds of name that an alert can be about, unlike a time, a figure or a document.
-_THINGS = SCOPES | {"service", "path", "queue", "resource", "id"}
 
 # They say how much or where, which a runbook need not repeat.
 _IDLE = words("on host node is above below over high low too very almost nearly soon threshold")
@@ -83,14 +80,14 @@ def read_situation(context: str, vocabulary: Vocabulary, *, alert: bool) -> Situ
         for ask in choose(gist, vocabulary, Setting([named], nearby=named)):
             kinds = {mention.kind for mention in ask.stated}
             # Below the heading, a stray cue is no reason for another call.
-            is_wanted = reading is heading or not asks or kinds & {*_THINGS - SCOPES, "document"}
+            is_wanted = reading is heading or not asks or kinds & {*THINGS - SCOPES, "document"}
             is_search = any(mention.kind == CLAUSE for mention in ask.mentions)
             if is_wanted and not is_search and all(ask.intent is not a.intent for a in asks):
                 heading = heading if asks else reading
                 asks.append(replace(_without_threshold(ask), reading=None))
     subject = _subject(Reading(_plain(topic), vocabulary) if topic else heading)
     # What it is about, in one word: its first cue, or else the thing that it names.
-    things = [m.value for m in named if m.catalogued and m.kind in _THINGS - SCOPES - {"path"}]
+    things = [m.value for m in named if m.catalogued and m.kind in THINGS - SCOPES - {"path"}]
     cues = [cue for ask in asks[:1] for cue in ask.intent.cues if mentions_any(subject, [cue])]
     return Situation(asks[:ASKS], named, subject, next(iter([*cues, *things]), ""))
 
@@ -98,7 +95,7 @@ def read_situation(context: str, vocabulary: Vocabulary, *, alert: bool) -> Situ
 def affected(situation: Situation) -> list[str]:
     used = [mention for ask in situation.asks for mention in ask.mentions]
     found = [*used, *(mention for mention in situation.named if mention.catalogued)]
-    return [mention.value for mention in distinct(found) if mention.kind in _THINGS]
+    return [mention.value for mention in distinct(found) if mention.kind in THINGS]
 
 
 def placed(ask: Ask, situation: Situation) -> Ask:

@@ -1,5 +1,6 @@
 """Filling an intent's arguments: from the clause, or from what was said around it."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from tools.phrases import clip
 
 SEARCH = 250
 
+_CULPRIT = re.compile(r"(?:what|who)(?:'?s| is) (?:using|eating|hogging)\b", re.IGNORECASE)
 _BEFORE_A_NAME = words("is does did has of by")
 
 
@@ -26,6 +28,8 @@ class Setting:
     """What the rest of this question names for sure."""
     topic: str = ""
     """The words of the clause or question before."""
+    subject: str = ""
+    """What that was about, as a runbook would put it."""
 
     @property
     def latest(self) -> Sequence[Mention]:
@@ -43,6 +47,8 @@ def fill(
     needs = ask.intent.needs
     for slot, kind in ask.intent.slots.items():
         found = _stated(kind, ask.with_slots(slots), reading, used, needed=slot in needs)
+        if kind in SCOPES and any(mention.kind == kind for mention in setting.nearby):
+            found = [m for m in found if not m.made]  # "db-1: any OOM kills?" is not of every host
         if kind == CLAUSE:
             found = [_search(reading, setting, found)] if found or slot not in needs else []
         elif not found and slot == ask.intent.guesses:
@@ -95,8 +101,10 @@ def _implied(
 ) -> list[Mention]:
     """What a clause leaves out because it has been said: here, or earlier in the thread."""
     widens = reading.says(english.EVERY) and not reading.refers_back
+    if _CULPRIT.match(reading.text) and kind not in SCOPES and not ask.intent.digs:
+        widens = True  # "what is using the CPU?" asks for a name, and takes none
     goes_on = (kind in SCOPES or setting.follows(ask)) and not widens
-    older = setting.mentions[1:] if needed else []
+    older = setting.mentions[1:] if needed and not ask.intent.continues else []
     if kind in reading.points_at:
         sources = [setting.nearby, *setting.mentions]
     elif reading.has_pronoun:
@@ -114,7 +122,8 @@ def _implied(
 def _search(reading: Reading, setting: Setting, found: Sequence[Mention]) -> Mention:
     """The clause as typed. "The runbook for it" also needs the words that "it" stands for."""
     vague = reading.points_back and len(reading.unknown()) < 2
-    text = clip(f"{reading.typed} {setting.topic}".strip() if vague else reading.typed, SEARCH)
+    meant = (setting.subject or setting.topic) if vague else ""
+    text = clip(f"{reading.typed} {meant}".strip(), SEARCH)
     return (
         Mention(CLAUSE, text, found[0].weight, found[0].at) if found else Mention(CLAUSE, text, 0)
     )

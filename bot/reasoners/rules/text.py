@@ -44,6 +44,7 @@ def clauses(question: str) -> list[str]:
     text = re.sub(r"`([\w./:@-]+|(?:systemctl|journalctl|df|du|free) [^`]*)`", r"\1", text)
     text = re.sub(r"\b(in|on) (\S*\d,? and) \1 (?=\S*\d\b)", r"\1 \2 ", text)  # one list, not two
     text = re.sub(r"[^\S\n]+", " ", text)
+    text = re.sub(r"(?i)\b(can'?t|cannot|to) log ([io]n)\b", r"\1 log\2", text)  # no log is meant
     text = _HOW_TO.sub(lambda match: match[0].replace(" and ", " & "), text)
     return [part.strip(" ,") for part in _BREAK.split(text) if _TOKEN.search(part)]
 

@@ -1,14 +1,17 @@
 """Reading a question clause by clause, each in the light of what was said before it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from bot.reasoners.rules import english
+from bot.reasoners.rules.advice import WHAT_TO_DO, subjects, with_runbooks
 from bot.reasoners.rules.asks import Ask, recall
 from bot.reasoners.rules.choice import choose
-from bot.reasoners.rules.follow_ups import repeat
+from bot.reasoners.rules.focus import Fault, focused
+from bot.reasoners.rules.follow_ups import asks_for_a_field, repeat
+from bot.reasoners.rules.qualifiers import unheeded
 from bot.reasoners.rules.reading import Mention, Reading
-from bot.reasoners.rules.sequels import Sequel, related_records, sum_on_a_result
+from bot.reasoners.rules.sequels import Sequel, is_anothers_id, related_records, sum_on_a_result
 from bot.reasoners.rules.situation import Situation, placed
 from bot.reasoners.rules.slots import Setting
 from bot.reasoners.rules.vocabulary import Vocabulary
@@ -22,6 +25,8 @@ class Understanding:
     sequels: list[Sequel] = field(default_factory=list)
     missed: list[Reading] = field(default_factory=list)
     """Clauses that ask for something, and that no tool suits."""
+    gaps: list[str] = field(default_factory=list)
+    """Times and thresholds that its asks do not honour."""
     repeats: bool = False
     """It asks the last question again."""
 
@@ -31,29 +36,44 @@ def understand(
     vocabulary: Vocabulary,
     history: Sequence[Trace],
     situation: Situation,
+    faults: Sequence[Fault],
 ) -> Understanding:
     earlier = [recall(trace, vocabulary.specs) for trace in reversed(history)]
     earlier = [(first, followed) for first, followed in earlier if first]
     previous = earlier[0][0] if earlier else situation.asks
     said = [_mentions(asks) for question in earlier for asks in question]
+    if len(faults) == 1:
+        said.insert(2, faults[0])  # after what the last question named, and was led to
     if situation.named or situation.asks:
         said.append([*_mentions(situation.asks), *situation.named])
     topic = situation.topic or (history[-1].question.text if history else "")
     found = Understanding()
     for reading in readings:
-        setting = Setting(said, previous, _nearby(reading, readings), topic)
+        about = subjects(previous, faults, vocabulary.specs)
+        if situation.topic and previous is situation.asks:
+            about = [situation.topic]
+        if previous and WHAT_TO_DO.match(reading.text):
+            found.repeats |= not found.asks
+            found.asks += with_runbooks(previous, about, vocabulary.specs)
+            continue
+        if reading.has_pronoun and len(faults) == 1 and earlier and not said[0]:
+            said[0] = faults[0]  # the last question named nothing, so "it" is what it found
+        setting = Setting(said, previous, _nearby(reading, readings), topic, " ".join(about[:1]))
         asks = repeat(reading, previous, vocabulary.configured, alone=len(readings) == 1)
         found.repeats |= bool(asks)
         if not asks:
-            for ask, sequels in map(related_records, choose(reading, vocabulary, setting)):
-                asks.append(ask)
-                found.sequels += sequels
+            asks, sequels = _new_asks(reading, vocabulary, setting, faults)
+            found.sequels += sequels
+        if not asks and history and len(readings) == 1 and asks_for_a_field(reading, history[-1]):
+            asks = previous
         is_weak = not any(ask.signs.strong for ask in asks)
         if is_weak and (sequel := sum_on_a_result(reading, previous, vocabulary)):
             found.sequels.append(sequel)
             continue
         if not earlier and not reading.says(english.EVERY - {"any", "anything"}):
             asks = [placed(ask, situation) for ask in asks]
+        asks = [_in_its_own_place(ask, vocabulary) for ask in asks]
+        found.gaps += unheeded(reading, asks)
         if not asks and _wants_something(reading, vocabulary):
             found.missed.append(reading)
         places = [mention for mention in reading.mentions if mention.kind in SCOPES]
@@ -62,6 +82,24 @@ def understand(
         found.asks += asks
         previous, topic = asks or previous, reading.typed
     return found
+
+
+def _new_asks(
+    reading: Reading, vocabulary: Vocabulary, setting: Setting, faults: Sequence[Fault]
+) -> tuple[list[Ask], list[Sequel]]:
+    chosen = choose(reading, vocabulary, setting)
+    related = [related_records(ask) for ask in chosen if not is_anothers_id(ask)]
+    asks = [each for ask, _ in related for each in focused(ask, reading, faults)]
+    return asks, [sequel for _, sequels in related for sequel in sequels]
+
+
+def _in_its_own_place(ask: Ask, vocabulary: Vocabulary) -> Ask:
+    """A service that is known by its address is not on the host that was last spoken of."""
+    fixed = {(name.kind, name.value) for name in vocabulary.configured if name.has_a_place}
+    is_fixed = any((mention.kind, mention.value) in fixed for mention in ask.stated)
+    if not (is_fixed and ask.intent.is_state and ask.reading) or ask.reading.points_back:
+        return ask
+    return replace(ask, slots={slot: found for slot, found in ask.slots.items() if found[0].at})
 
 
 def _wants_something(reading: Reading, vocabulary: Vocabulary) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from bot.reasoners.rules import english
 from bot.reasoners.rules.text import is_slip, respell, stem, stems, tokens
 from tools.base import Spec
-from tools.cues import Name
+from tools.cues import Name, Shape, Weight, any_of
 
 _WORD = re.compile(r"(?<![\w/.@'\"`-])([a-zA-Z]{3,30})(-?\d{1,3})?(?![\w/@'-]|\.\w)")
 
@@ -15,11 +15,20 @@ def spellings(name: Name) -> tuple[str, ...]:
     return (name.value, *name.aliases) if name.bare else name.aliases
 
 
+def _like_hosts(names: Sequence[Name]) -> list[Shape]:
+    """Beside web-1 and web-2, web-3 is a host too, and no process."""
+    numbered = (re.fullmatch(r"(\D+)\d{1,3}", n.value) for n in names if n.kind == "host")
+    families = {match[1] for match in numbered if match}
+    pattern = rf"(?<![\w/.@-])({any_of(families)}\d{{1,3}})(?![\w/-]|\.\w)"
+    return [Shape("host", pattern, Weight.SURE)] if families else []
+
+
 class Vocabulary:
     def __init__(self, specs: Sequence[Spec], discovered: Sequence[Name]) -> None:
         self.specs = specs
         self.configured = list(dict.fromkeys(name for spec in specs for name in spec.names))
         self.shapes = list(dict.fromkeys(shape for spec in specs for shape in spec.shapes))
+        self.shapes += _like_hosts([*self.configured, *discovered])
         intents = [intent for spec in specs for intent in spec.intents]
         cues = {w for i in intents for w in (*i.cues, *i.hints, *i.keys)}
         # A cue that means nothing without a key, such as a program's name, may still be a name.
