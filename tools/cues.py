@@ -96,7 +96,7 @@ NO_FAULT = (
     r"\S+ (?:is up|is not above|does not fill)\b|There is no such unit"
 )
 GOES_ON = (
-    r"\d|(?:Its?|Those|That|Inodes|Largest|At|No live|Live|Check|Give|Try)\b|"
+    r"\d|(?:Its?|Those|That|Inodes|Largest|At|No live|Live|Check|Give|Try|Start|Point|Ask)\b|"
     r"The (?:commonest|first|log goes|highest|kernel)"
 )
 BACKGROUND = (

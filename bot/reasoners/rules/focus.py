@@ -23,6 +23,7 @@ def faults_in(history: Sequence[Trace], vocabulary: Vocabulary) -> list[Fault]:
     """Those of the thread's latest answer that had any."""
     for trace in reversed(history):
         said = [fault for step in trace.steps for fault in faults_and_rest(step)[0]]
+        said = [fault for fault in said if not fault.startswith("Could not")]  # nothing was found
         # What a log says is not the tool's own word.
         own = [clip(re.sub(r'"[^"]*"', "", fault), 300) for fault in said[:FAULTS]]
         if faults := [named for text in own if (named := _named(Reading(text, vocabulary)))]:
@@ -51,8 +52,10 @@ def focused(ask: Ask, reading: Reading, faults: Sequence[Fault]) -> list[Ask]:
         takes = set(ask.intent.slots.values()) - SCOPES
         about = [fault for fault in fitting if any(m.kind in takes for m in fault)]
     means_the_place = reading.says(["there"]) or reading.points_at & SCOPES or not subjects
-    if not about and reading.points_back and means_the_place and len(faults) == 1:
-        about = [[m for m in fault if m.kind in SCOPES] for fault in fitting]
+    if not about and reading.points_back and means_the_place:
+        takes = set(ask.intent.slots.values()) & SCOPES
+        is_plain = len(faults) == 1 or reading.points_at & takes  # each that could be "that host"
+        about = [at for f in fitting if is_plain and (at := [m for m in f if m.kind in takes])]
     return [_filled(ask, fault) for fault in about] or [ask]
 
 

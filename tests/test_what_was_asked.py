@@ -1,0 +1,183 @@
+"""The rules answer what was asked, about what the thread found, or say what they left out."""
+
+import pytest
+
+from benchmarks.questions import plan_for
+from bot.agent.loop import Agent
+from bot.cli import common
+from bot.cli.session import BestEffort
+from bot.sandbox.estate import World, open_estate
+from bot.trace import Question
+from config.environment import load_environment
+from config.settings import Settings
+from tools.registry import build_tools
+
+SETTINGS = Settings.model_validate(
+    {
+        "hosts": {name: {"ssh": "a@127.0.0.1"} for name in ("edge-1", "edge-2")},
+        "services": {"cart": {"url": "http://127.0.0.1:1/"}, "tax": {"unit": "tax.service"}},
+        "queues": {"post": {"url": "redis://127.0.0.1:1"}},
+        "lookups": {"parcel": {"database": "sqlite:///x.db", "sql": "select :id"}},
+    }
+)
+NOW, UNTESTED = "I can read the state only as it is now", "I did not test for that"
+INCLUDED = "I cannot leave that out, so the answer may include it"
+ANY_FAULT = "I cannot check that itself, so I looked for any fault"
+SURVEY = "service overview | queue overview"
+
+
+def rows(table):
+    return [line.strip().split(" => ") for line in table.strip().splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("question", "calls", "gap"),
+    rows(f"""
+    was cart up last week? => service status name=cart | service logs name=cart since=week => "last week": {NOW}
+    how full was /srv three days ago? => disk usage path=/srv => "three days ago": {NOW}
+    tax errors on friday? => service logs name=tax => "on friday": what I read is not limited to that time
+    is anything down other than cart and tax? => service overview => "other than cart and tax": {INCLUDED}
+    disk usage, excluding edge-2 => disk usage => "excluding edge-2": {INCLUDED}
+    which disks are under 30%? => disk usage above=30 => "under 30%": {UNTESTED}
+    any disk with less than 15% free? => disk usage => "less than 15% free": {UNTESTED}
+    any disk with under 5 GiB left? => disk usage => "under 5 GiB left": {UNTESTED}
+    is the website slow? => {SURVEY} => "is the website slow": {ANY_FAULT}
+    users cannot get their tickets => {SURVEY} => "users cannot get their tickets": {ANY_FAULT}
+    """),
+)
+def test_what_is_not_honoured_is_listed(question, calls, gap):
+    plan = plan_for([question], SETTINGS)
+    assert (" | ".join(map(str, plan.calls)), plan.cut) == (calls, [gap])
+
+
+@pytest.mark.parametrize(
+    ("thread", "calls"),
+    rows("""
+    is /srv below 70%? => disk usage path=/srv above=70
+    tax errors yesterday? => service logs name=tax since=yesterday
+    did tax run last night? => service status name=tax
+    where is parcel P7 from yesterday? => lookup name=parcel id=P7
+    any OOM kills? => service memory host=all
+    how long has tax been down? => service status name=tax | service logs since=7d name=tax
+    why is /srv full on edge-1? => disk usage path=/srv host=edge-1 | disk largest path=/srv host=edge-1
+    why did the export fail? => service status name=export
+    is edge-9 up? => service overview host=edge-9
+    where is parcel P7? // why did it fail? => queue find id=P7
+    where is parcel P7? // what was the error? => queue find id=P7
+    where is parcel P7? // why are jobs failing? => queue failures
+    parcel P7? // how is post? // why did those fail? => queue failures name=post
+    disk on edge-1? // is cart up? => service status name=cart
+    disk on edge-1? // is tax up? => service status name=tax host=edge-1
+    is tax up? // what is using the cpu? => service processes
+    """),
+)
+def test_what_is_honoured_is_not_listed(thread, calls):
+    plan = plan_for(thread.split(" // "), SETTINGS)
+    assert (" | ".join(map(str, plan.calls)), plan.cut) == (calls, [])
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "which parcels went to user U-31?",
+        "the parcel for tenant 8812",
+        "how many parcels failed today?",
+        "how many users signed up?",
+    ],
+)
+def test_a_search_of_records_is_not_taken_for_another_check(question):
+    assert plan_for([question], SETTINGS).calls == []
+
+
+WORLD = {
+    "hosts": {
+        "edge-1": {"disks": {"/srv": {"gib": 50, "percent": 20}}},
+        "edge-2": {"disks": {"/srv": {"gib": 50, "percent": 100}}},
+        "cron-1": {
+            "disks": {"/": {"gib": 50, "percent": 10}},
+            "units": {"export": {"state": "failed", "oneshot": True}},
+        },
+    },
+    "services": {
+        "cart": {
+            "status": 500,
+            "log": [
+                {"text": "ERROR connect to $address refused", "upstream": "tax", "minutes_ago": 5}
+            ],
+        },
+        "tax": {"refuses": True, "log": [{"text": "FATAL no rates file", "minutes_ago": 6}]},
+        "maps": {},
+    },
+    "queues": {
+        "post": {"jobs": [{"state": "waiting", "about": "letter-", "times": 3}]},
+        "idle": {"has_worker": True, "jobs": [{"state": "failed", "about": "P7", "error": "No"}]},
+    },
+    "runbooks": {
+        "rates.md": "# Rates\n\nIf tax will not start, run `rates fetch`.\n",
+        "space.md": "# Disk full\n\nRun `tidy`.\n",
+    },
+}
+
+
+@pytest.fixture
+async def ask(redis_binary):
+    """Ask the questions in one thread. Returns the last trace."""
+    async with open_estate(World.model_validate(WORLD), load_environment(), print) as estate:
+        # This machine's own disks and load must not count among the faults.
+        settings = estate.settings
+        agent = Agent(settings, build_tools(settings), common.redactor(settings))
+        remote = settings.model_copy(update={"local_host": False})
+        afar = Agent(remote, build_tools(remote), common.redactor(remote))
+
+        async def run(*thread, logs=False):
+            history, state = [], BestEffort()
+            for text in thread:
+                question = Question(text=text, thread="t")
+                answer = (agent if logs else afar).answer
+                history.append(await answer(question, history, state, state))
+            return history[-1]
+
+        yield run
+
+
+def calls(trace):
+    return [str(step.call) for step in trace.steps]
+
+
+async def test_a_follow_up_is_about_what_was_found(ask):
+    full, broken, sizes = "any disk over 90%?", "is anything broken?", "disk largest"
+    for *thread, expected in (
+        (full, "what is using the space?", f"{sizes} path=/srv host=edge-2"),
+        (full, "is maps up?", "what's filling the disk?", f"{sizes} path=/srv host=edge-2"),
+        (full, "how full is edge-1?", "what is eating it?", f"{sizes} host=edge-1"),
+        (full, "how is the memory there?", "service memory host=edge-2"),
+        (broken, "what about the export?", "service status name=export.service host=cron-1"),
+        (broken, "how are the disks?", "disk usage"),
+        ("is export ok?", "memory on that host?", "service memory host=cron-1"),
+    ):
+        assert calls(await ask(*thread)) == [expected], thread
+    either = calls(await ask(broken, "memory on that host?"))
+    assert either == ["service memory host=edge-2", "service memory host=cron-1"]
+
+    why = await ask(full, "why?")
+    assert why.outcome == "partial"
+    assert why.not_checked == ["why: what I read shows the state, and not its cause"]
+    assert (await ask("why is edge-1 short of disk?")).outcome == "answered"  # it is not
+
+
+async def test_faults_come_first_and_the_cause_before_the_detail(ask):
+    lines = (await ask("is anything broken?")).answer.splitlines()
+    faults = ["cart is not", "tax is not", "On edge-2: /srv", "On cron-1: export", "The post queue"]
+    assert all(line.startswith(f"• {f}") for line, f in zip(lines, faults, strict=False))
+    listed, rest = " ".join(lines[:5]), " ".join(lines[5:])
+    assert "•" not in rest and "3 jobs waiting" in listed and "load is" not in listed
+    assert all(well in rest and well not in listed for well in ("edge-1", "maps", "idle queue"))
+
+    why = (await ask("why is cart failing?", logs=True)).answer
+    assert why.startswith("cart is not") and why.index("no rates file") < why.index("ERROR connect")
+
+    advice = (await ask("tax is down, what do I do?", logs=True)).answer
+    assert "no rates file" in advice and "`rates fetch`" in advice
+    fix = await ask("since when has tax been down?", "how do I fix it?", logs=True)
+    assert "`rates fetch`" in fix.answer
+    assert "`tidy`" in (await ask("any disk over 90%?", "what now?")).answer
