@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 import time
+from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler
 
 import pytest
@@ -327,3 +328,23 @@ def test_the_catalogue_asks_prometheus_once(configure, monkeypatch):
             names = tools[name].discover(Context(time.monotonic() + 60))
             assert "web-7" in [each.value for each in names]
     assert len(asked) == 1
+
+
+def test_each_row_of_a_table_of_several_hosts_names_its_host(use, webs):
+    webs("30/active", "93/active")
+    rows = use("disk", host="web").excerpt.splitlines()
+    assert [row.partition("%")[0] for row in rows] == [
+        "web-2: / (ext4, rw): 93",
+        "web-1: / (ext4, rw): 30",
+    ]
+
+
+def test_brief_readings_are_not_called_none(use, webs):
+    webs("93/active")
+    first = use("disk", check="growth", host="web-1")
+    assert "no earlier reading" in first.gaps[0]
+    then = datetime.now(UTC) - timedelta(seconds=1)
+    earlier = {key: [(then, value)] for key, value in first.readings.items()}
+    seen = use("disk", check="growth", host="web-1", earlier=earlier)
+    assert "2 readings" in seen.finding and "too short a time to tell" in seen.finding
+    assert "under a minute of readings" in seen.gaps[0]

@@ -67,3 +67,15 @@ async def test_secret_columns_are_masked(ask, lookup):
     )
     trace = await ask("look up other K4")
     assert "id: K4" in trace.answer and "made-up" not in trace.model_dump_json()
+
+
+def test_an_id_in_the_other_case(use, shop, lookup):
+    seen = use("lookup", name="order", id="k420")
+    assert "no record of k420 as written, but found K420: id: K420" in seen.finding
+    assert (seen.status, seen.leads) == ("ok", ())
+    tenant = lookup("select 'on' as plan where :id = 'globex'", id="GLOBEX")
+    assert "but found globex: plan: on" in tenant.finding
+    mixed = use("lookup", name="other", id="Globex")
+    assert mixed.status == "not_found" and mixed.finding.endswith("Capitals may matter in an id.")
+    for plain in ("Z9", "77"):
+        assert use("lookup", name="order", id=plain).finding.endswith(f"no record of {plain}.")

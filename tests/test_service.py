@@ -227,7 +227,7 @@ async def test_anything_down_leads_with_the_trouble_and_looks_everywhere(ask, sh
     configure(f'[services.billing]\nurl = "http://127.0.0.1:{dead_port()}"')
     configure(f'[hosts.web-1]\nnode_exporter = "http://127.0.0.1:{dead_port()}"')
     trace = await ask("is anything down?")
-    assert trace.answer.startswith("billing is not healthy") and "web-1" in trace.not_checked[0]
+    assert trace.answer.startswith("• billing is not healthy") and "web-1" in trace.not_checked[0]
     assert [step.call.tool for step in trace.steps] == ["service", "queue"]
 
 
@@ -258,3 +258,10 @@ def test_a_cut_list_of_processes_gives_no_count():
 def test_an_overview_with_nothing_to_look_at_says_so(use, configure):
     configure('local_host = false\n[services.api]\nlog = "api.log"')
     assert "I can measure no host" in use("service").finding
+
+
+def test_a_container_says_whose_memory_it_sees(use, monkeypatch, tmp_path):
+    for marks, is_said in (((tmp_path,), True), ((), False)):
+        monkeypatch.setattr("tools.hosts.local.CONTAINER_MARKS", marks)
+        finding = use("service", check="memory").finding
+        assert ("memory available (on the whole machine, not just" in finding) == is_said

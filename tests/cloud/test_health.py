@@ -168,3 +168,11 @@ def test_caches_volumes_and_buckets(check, front):
     aws.bucket("elsewhere", "ap-south-1")
     assert check(kind="s3").finding.startswith("1 S3 bucket in eu-west-1: uploads.")
     assert "object count unknown; size unknown" in check("health", kind="s3").finding
+
+
+def test_an_instance_gives_its_address(check):
+    [web] = aws.scaling_group("web-asg", WEST, 1)
+    [found] = boto3.client("ec2", WEST).describe_instances(InstanceIds=[web])["Reservations"]
+    address = found["Instances"][0]["PrivateIpAddress"]
+    for kind in ("health", "inventory"):
+        assert f"private IP address {address}" in check(kind, id=web).finding

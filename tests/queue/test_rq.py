@@ -202,3 +202,21 @@ def test_stuck_or_slow_with_a_live_worker(use, queue):
     seen = use("queue", earlier=ago(first))
     assert "down 2 jobs in 5 min (0 in, 2 out), so empty in about 10 min" in seen.finding
     assert figures(seen)["out_per_minute"] == 0.4
+
+
+def test_each_error_names_its_jobs_and_a_retry_says_why_it_has_none(use, queue):
+    refused = [queue.enqueue(jobs.refuse, order, CARD).id[:8] for order in ("A1", "B22", "C333")]
+    queue.enqueue(jobs.sync_order, job_id="nightly-7")
+    jobs.awaiting_retry(queue.connection, "D4")
+    [retried] = queue.scheduled_job_registry.get_job_ids()
+    many, one, retry = use("queue", check="failures").finding.split(" calling ")[1:]
+    assert sum(job in many for job in refused) == 2 and " and 1 more;" in many
+    assert "(job nightly-7;" in one and f"(job {retried[:8]};" in retry
+    assert "RQ keeps no error until the last retry has failed" in retry
+    assert "RQ keeps no error" in use("queue", check="find", id=retried[:8]).beyond[-1].about
+
+
+async def test_asking_for_an_error_that_rq_has_not_kept_is_partial(ask, shop):
+    jobs.awaiting_retry(shop, "D4")
+    trace = await ask("why did order D4 fail?")
+    assert trace.outcome == "partial" and "RQ keeps no error" in trace.not_checked[0]

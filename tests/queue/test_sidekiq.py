@@ -79,7 +79,7 @@ def test_the_keys_of_version_8(use, watch, broker, untouched):
         assert "is paused" in seen.finding and "1 worker is quiet" in seen.finding
         assert figures(seen).items() >= {"running": 1, "workers": 1, "retrying": 1}.items()
         assert "(SyncJob) is running" in use("queue", check="find", id="BUSY1").finding
-        assert "KeyError: no (at " in use("queue", check="failures").finding
+        assert "KeyError: no (job AGAIN1; at " in use("queue", check="failures").finding
 
 
 def test_a_capped_count_of_a_shared_set_is_not_exact(use, watch, broker):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address
 
+from tools.cloud.base import Resource
 from tools.cloud.client import Region
 from tools.phrases import clip
 
@@ -19,6 +20,14 @@ def as_address(text: str) -> IPv4Address | IPv6Address | None:
         return ip_address(text)
     except ValueError:
         return None
+
+
+def stated(resource: Resource) -> list[str]:
+    """An instance's IP addresses, as clauses. It has a public one only beside a private one."""
+    numeric = filter(as_address, resource.addresses)
+    return [
+        f"{kind} IP address {ip}" for kind, ip in zip(("private", "public"), numeric, strict=False)
+    ]
 
 
 def holders(address: IPv4Address | IPv6Address, region: Region) -> Iterator[Holder]:

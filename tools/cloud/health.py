@@ -8,6 +8,7 @@ from functools import partial
 from itertools import zip_longest
 
 from tools.base import Context
+from tools.cloud import addresses
 from tools.cloud.base import Check, Metric, Probe, Resource
 from tools.cloud.client import Region
 from tools.cloud.cues import CAUSE_WORDS
@@ -53,8 +54,9 @@ def check_health(
     everyone.sort(key=lambda each: each.concern, reverse=True)
 
     troubled = [each.resource for each in everyone if each.troubled]
-    worst = everyone if len(everyone) <= NAMED else everyone[: min(len(troubled), NAMED) or 3]
-    sentences = fitting([_sentence(each) for each in worst], room - 300)
+    are_few = len(everyone) <= NAMED
+    worst = everyone if are_few else everyone[: min(len(troubled), NAMED) or 3]
+    sentences = fitting([_sentence(each, with_addresses=are_few) for each in worst], room - 300)
     if len(everyone) > len(sentences):
         verdict = f"{len(troubled):,} down or failing a check" if troubled else "no fault found"
         total = count(len(everyone), "resource")
@@ -175,7 +177,7 @@ def _note(each: _Health, metric: Metric, reading: Reading, context: Context) -> 
     each.readings[metric.fact] = reading.value
 
 
-def _sentence(each: _Health) -> str:
+def _sentence(each: _Health, *, with_addresses: bool) -> str:
     resource = each.resource
     checks = sorted(dict.fromkeys(each.checks), key=lambda check: check.good)
     parts = [check.text for check in checks[:CHECKS]]
@@ -186,7 +188,9 @@ def _sentence(each: _Health) -> str:
         return f"{subject}: {'; '.join(parts) or 'nothing more was read'}."
     state = resource.state + (f" ({clip(resource.reason, 140)})" if resource.reason else "")
     joint = ", but: " if resource.serving and each.troubled else "; "
-    return f"{subject} is {state}{joint if parts else ''}{'; '.join(parts)}."
+    text = f"{subject} is {state}{joint if parts else ''}{'; '.join(parts)}."
+    held = series(addresses.stated(resource)) if with_addresses else ""
+    return f"{text} It has {held}." if held else text
 
 
 def _facts(each: _Health, suffix: str) -> list[Fact]:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from tools.cloud import tags
+from tools.cloud import addresses, tags
 from tools.cloud.args import CloudArgs
 from tools.cloud.base import Kind, Resource
 from tools.cloud.cues import HEALTH_WORDS
@@ -79,6 +79,8 @@ def _sentence(kind: Kind, found: Sequence[Resource], named: int, typed: bool) ->
         text += f": {series([*names, *rest])}"
     if typed and (types := _tally(r.type for r in found)):
         text += f"; by type, {types}" if len(found) > 1 else f"; type {found[0].type}"
+    if typed and len(found) == 1:
+        text = "; ".join([text, *addresses.stated(found[0])])
     return f"{text}."
 
 

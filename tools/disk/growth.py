@@ -61,8 +61,11 @@ def growth(request: Request, context: Context, host: Host) -> Observation:
     gaps = [*unread(reading.unread, host)]
     first = shown[0]
     if first.left > WEEK and first.seconds < BRIEF_SECONDS:
-        why = "no earlier reading to compare with; ask again in a few minutes"
-        gaps.append(f"the trend of {first.filesystem.mount} on {host.name}: {why}")
+        why = (
+            "under a minute of readings" if first.seconds else "no earlier reading to compare with"
+        )
+        trend = f"the trend of {first.filesystem.mount} on {host.name}"
+        gaps.append(f"{trend}: {why}; ask again in a few minutes")
     if reading.growing and reading.growing.largest:
         files = [f"{f.path} (+{size(f.size)}) by {f.owner}" for f in reading.growing.largest[:3]]
         sentences.append(f"Growing now: {series(files)}.")
@@ -112,7 +115,8 @@ def _sentence(each: Forecast, context: Context) -> str:
         return f"{state}. One reading gives no rate."
     basis = f"{len(each.points)} readings over {duration(each.seconds)}"
     if each.rate <= 0:
-        return f"{state}, and did not grow in {basis}."
+        brief = ", which is too short a time to tell" if each.seconds < BRIEF_SECONDS else ""
+        return f"{state}, and did not grow in {basis}{brief}."
     text = f"{state}, and grows {size(each.rate * 3600)} an hour ({basis})."
     if each.left > 52 * WEEK:
         return f"{text} At that rate it lasts over a year."

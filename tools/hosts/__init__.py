@@ -50,7 +50,7 @@ class Hosts:
         names = [name.strip().lower() for name in (wanted or ALL).split(",") if name.strip()]
         known = [*self.listed, *filter(None, [self.local])]
         gaps = []
-        if not all(any(_is_called(host, name) for host in known) for name in names):
+        if not all(any(is_called(host, name) for host in known) for name in names):
             try:
                 known += [h for h in self.discovered(context) if not self._is_local(h)]
             except CheckFailed as error:
@@ -73,7 +73,7 @@ class Hosts:
         return [*self.listed, *self._unlisted(found)]
 
     def _unlisted(self, found: Sequence[Host]) -> list[Host]:
-        return [h for h in found if not any(_is_called(h, own.name) for own in self.listed)]
+        return [h for h in found if not any(is_called(h, own.name) for own in self.listed)]
 
     def _is_local(self, host: Host) -> bool:
         return self.local is not None and host.name == self.local.name
@@ -87,7 +87,7 @@ def groups(host: Host) -> set[str]:
     return named | {group.lower() for group in host.groups}
 
 
-def _is_called(host: Host, name: str) -> bool:
+def is_called(host: Host, name: str) -> bool:
     spellings = [known.lower() for known in (host.name, *host.aliases)]
     spellings += [s.partition(".")[0] for s in spellings if not s[0].isdigit()]
     return _unhyphenated(name.lower()) in map(_unhyphenated, spellings)
@@ -100,7 +100,7 @@ def _unhyphenated(name: str) -> str:
 def _matching(known: Sequence[Host], name: str) -> list[Host]:
     if exact := [host for host in known if host.name.lower() == name]:
         return exact[:1]
-    if called := [host for host in known if _is_called(host, name)]:
+    if called := [host for host in known if is_called(host, name)]:
         return called
     return [
         h for h in known if name == ALL or name in groups(h) or fnmatchcase(h.name.lower(), name)

@@ -1,7 +1,7 @@
 """One check on several hosts at once, as one observation with the trouble first."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -36,6 +36,10 @@ def across(hosts: Hosts, wanted: str | None, check: Check, context: Context) -> 
         return failure(
             error.status, "settings", f"host {wanted or 'list'}", str(error), error.remedy
         )
+    return with_gaps(summary(on_each(chosen, check, context), check), gaps)
+
+
+def on_each(chosen: Sequence[Host], check: Check, context: Context) -> dict[Host, Observation]:
     slots = threading.Semaphore(AT_ONCE)
 
     def on(host: Host) -> Observation:
@@ -52,14 +56,19 @@ def across(hosts: Hosts, wanted: str | None, check: Check, context: Context) -> 
             return failure(error.status, source, what, str(error), error.remedy)
 
     parts = in_parallel({f"{check.what} on {h.name}": partial(on, h) for h in chosen}, context)
-    seen = parts[0] if len(parts) == 1 else _summary(dict(zip(chosen, parts, strict=True)), check)
+    return dict(zip(chosen, parts, strict=True))
+
+
+def with_gaps(seen: Observation, gaps: Sequence[str]) -> Observation:
     if not gaps:
         return seen
     status = seen.status if seen.failed else "partial"
     return seen.model_copy(update={"status": status, "gaps": (*seen.gaps, *gaps)})
 
 
-def _summary(parts: dict[Host, Observation], check: Check) -> Observation:
+def summary(parts: dict[Host, Observation], check: Check) -> Observation:
+    if len(parts) == 1:
+        return next(iter(parts.values()))
     silent = [host for host, part in parts.items() if part.failed]
     notable = [h for h, part in parts.items() if not part.failed and (part.notable or part.gaps)]
     notable.sort(key=lambda host: not parts[host].notable)  # trouble before a mere gap
@@ -87,6 +96,9 @@ def _summary(parts: dict[Host, Observation], check: Check) -> Observation:
     return merged.model_copy(
         update={
             "finding": " ".join(sentences),
+            "excerpt": "\n".join(
+                f"{host.name}: {row}" for host in told for row in parts[host].excerpt.splitlines()
+            ),
             "facts": (*counts, *(fact for host in told for fact in parts[host].facts)),
             "leads": tuple(lead for host in notable[:2] for lead in parts[host].leads),
             "shown": len(told),

@@ -195,6 +195,7 @@ class Changes(Value):
     booted: datetime
     units: list[Unit]
     processes: list[Process]
+    has_units: bool = True
 
 
 class Activity(Value):

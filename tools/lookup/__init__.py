@@ -1,5 +1,8 @@
 """`lookup`: one record, through a query that the operator wrote."""
 
+import time
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from typing import Protocol, cast
@@ -92,6 +95,7 @@ def run(lookups: dict[str, Lookup], args: LookupArgs, context: Context) -> Obser
     module, reached = BACKENDS[lookup.backend]
     backend = cast(Backend, import_module(f"{__name__}.{module}"))
     source = f"lookup {name} ({backend.location(lookup)})"
+    started = time.monotonic()
     try:
         result = backend.fetch(lookup, value, context)
     except CheckFailed as error:
@@ -105,10 +109,19 @@ def run(lookups: dict[str, Lookup], args: LookupArgs, context: Context) -> Obser
         )
     if isinstance(result, Found):
         return findings.found(name, lookup, value, result, source)
+    # A mix of cases was copied, not typed. Only a database is asked twice, and only a quick one.
+    is_quick = context.seconds_left > 2 * (time.monotonic() - started)
+    if result.may_be_case and lookup.database and is_quick and (value.islower() or value.isupper()):
+        with suppress(CheckFailed):
+            other = backend.fetch(lookup, value.swapcase(), context)
+            if isinstance(other, Found):
+                other = replace(other, verb=f"{result.what} as written, but found")
+                return findings.found(name, lookup, value.swapcase(), other, source)
+    hint = " Capitals may matter in an id." if result.may_be_case and value != value.upper() else ""
     return Observation(
         status="not_found",
         source=source,
-        finding=f"The {name} lookup {result.what}.",
+        finding=f"The {name} lookup {result.what}.{hint}",
         facts=(Fact(subject=value or name, name="found", value=False),),
         leads=_to_queue(lookup, value, f"A missing {name} may still be waiting in its queue."),
         caveat=result.caveat,

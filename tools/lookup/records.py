@@ -44,10 +44,12 @@ class Missing:
     what: str
     """Completes "The order lookup …"."""
     caveat: Caveat | None = None
+    may_be_case: bool = False
+    """The same id in other capitals might be found."""
 
 
 def no_record(record_id: str, why: str = "") -> Missing:
-    return Missing(f"has no record of {record_id}{why}", NOT_DELETED)
+    return Missing(f"has no record of {record_id}{why}", NOT_DELETED, may_be_case=not why)
 
 
 def server(url: str) -> str:

@@ -53,7 +53,8 @@ def fetch(lookup: Lookup, record_id: str, context: Context) -> Found | Missing:
         slow = isinstance(error, exceptions.TimeoutError)
         raise CheckFailed("timeout" if slow else "error", cause(error)) from None
     if found is None or left == -2:  # it may have expired between the reads
-        return Missing(f"has no key {key} now", Caveat(text="An expired key leaves no trace."))
+        expired = Caveat(text="An expired key leaves no trace.")
+        return Missing(f"has no key {key} now", expired, may_be_case=True)
     expiry = f"It expires in {duration(left / 1000)}." if left >= 0 else "It has no expiry."
     about: Record = {"key_type": kind, "ttl_seconds": round(left / 1000) if left >= 0 else None}
     return replace(found, note=f"{found.note} {expiry}".lstrip(), about=about)

@@ -76,6 +76,8 @@ class Job:
     attempts: int | None = None
     retries_left: int | None = None
     error: str | None = None
+    no_error: str = ""
+    """Why it has no `error`, though it has failed."""
     failed_at: datetime | None = None
     worker: str = ""
 

@@ -13,12 +13,13 @@ from tools.queue.search import coverage, short, unread
 
 GROUPS_SHOWN = 3
 ERROR_SHOWN = 160
+JOBS_NAMED = 2
 
 
 def describe(name: str, source: str, search: Search, context: Context) -> Observation:
     grouped: dict[tuple[str, ...], list[Job]] = defaultdict(list)
     for job in search.jobs:
-        grouped[signature(job.error or "")].append(job)
+        grouped[(job.no_error, *signature(job.error or ""))].append(job)
     groups = sorted(grouped.values(), key=lambda jobs: (not jobs[0].error, -len(jobs)))
     shown = groups[:GROUPS_SHOWN]
     dead = sum(job.state == "failed" for job in search.jobs)
@@ -62,6 +63,8 @@ def _headline(name: str, dead: int, retrying: int, *, complete: bool) -> str:
 def _group(jobs: list[Job], now: datetime, context: Context) -> str:
     error = clip(in_common([job.error or "" for job in jobs]), ERROR_SHOWN)
     details = []
+    if ids := [clip(short(job.id), 40) for job in jobs if job.id]:
+        details.append(f"{'job' if len(ids) == 1 else 'jobs'} {series(ids, JOBS_NAMED)}")
     if seen := [job.failed_at for job in jobs if job.failed_at]:
         first, last = context.clock(min(seen)), context.clock(max(seen))
         details.append(f"at {last}" if first == last else f"first {first}, last {last}")
@@ -75,7 +78,8 @@ def _group(jobs: list[Job], now: datetime, context: Context) -> str:
     functions = series(_commonest(job.function.rpartition(".")[2] for job in jobs), 1)
     subject = count(len(jobs), "job") + (f" calling {functions}" if functions else "")
     said = f"{subject}: {error}" if error else f"{subject} with no error recorded"
-    return f"{said} ({'; '.join(details)})." if details else f"{said}."
+    said += f" ({'; '.join(details)})" if details else ""
+    return f"{said}: {jobs[0].no_error}." if jobs[0].no_error else f"{said}."
 
 
 def _examples(rank: int, jobs: list[Job]) -> str:

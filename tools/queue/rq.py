@@ -15,6 +15,7 @@ from tools.queue.values import epoch, fields, identifier, iso, text, whole
 
 HEARTBEAT = timedelta(minutes=8)  # an idle worker beats about every seven
 KEY_STEPS = 3
+NO_ERROR_YET = "RQ keeps no error until the last retry has failed, so see the worker's log"
 
 # Most telling first, since a search can run out of time.
 _PLACES: dict[str, State] = {
@@ -193,6 +194,7 @@ class RQ(RedisQueue):
             function = re.match(r"([\w.]+)\(", text(description))
             traceback = _traceback(result.get("exc_string"), old_error)
             failed = state in {"failed", "scheduled"}
+            is_retrying = state == "scheduled" and bool(started or ended)
             yield Job(
                 id=text(job),
                 function=identifier(function[1]) if function else "",
@@ -201,6 +203,7 @@ class RQ(RedisQueue):
                 attempted=bool(started or ended),
                 retries_left=whole(retries),
                 error=one_line(last_line(traceback), inflate(data or b"")) if failed else None,
+                no_error=NO_ERROR_YET if is_retrying and not traceback else "",
                 failed_at=iso(ended or started) if failed else None,
                 worker=identifier(worker or result.get("worker_name")),
             )

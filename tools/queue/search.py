@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import get_args
 
 from tools.base import Context
+from tools.cues import words
 from tools.observation import Beyond, Fact, Observation, facts
 from tools.phrases import clip, count, duration
 from tools.queue.base import Job, Search, State
@@ -12,6 +13,7 @@ from tools.queue.base import Job, Search, State
 JOBS_SHOWN = 3
 ERROR_SHOWN = 200
 
+_ERROR = words("fail failure error exception traceback crash wrong")
 _BEYOND = (
     Beyond(
         about="cursors, locks and successes that only the application records",
@@ -60,12 +62,17 @@ def describe(name: str, source: str, wanted: str, search: Search, context: Conte
             sentences.append(f"The last success on record was at {context.clock(max(ended))}.")
     if gaps:
         sentences.append(f"{coverage(search)}.")
+    unkept = (
+        Beyond(about=f"the error of the job for {wanted}: {job.no_error}", cues=_ERROR)
+        for job in shown
+        if job.no_error
+    )
     return Observation(
         status="ok",
         source=source,
         finding=" ".join(dict.fromkeys(sentences)),
         facts=(*searched, *(fact for job in shown for fact in _facts(job))),
-        beyond=_BEYOND,
+        beyond=(*_BEYOND, *dict.fromkeys(unkept)),
         shown=len(shown),
         total=len(search.jobs),
     )

@@ -14,6 +14,7 @@ from tools.hosts.fanout import Check, across
 from tools.observation import Observation
 from tools.phrases import series
 from tools.service import cues, logs, machine, probes, processes, status
+from tools.service.anywhere import anywhere
 from tools.service.changes import changes
 from tools.service.overview import overview
 from tools.service.subject import Subject
@@ -83,6 +84,8 @@ def run(settings: Settings, hosts: Hosts, args: ServiceArgs, context: Context) -
             check = Check(
                 "processes", partial(processes.processes, subject, args.by or "cpu", context)
             )
+            if subject and subject.by_name and not (wanted or subject.port):
+                return anywhere(hosts, subject.name, check, context)
         case "memory":
             check = Check("memory", partial(machine.memory, context))
         case "changes":

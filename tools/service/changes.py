@@ -37,13 +37,17 @@ def changes(request: Request, settings: Settings, context: Context, host: Host) 
         reason="The change may have been made in AWS.",
         about="changes in AWS",
     )
+    gaps = [f"packages, configuration files and deploys on {host.name}: I do not read them"]
+    if not found.has_units:
+        why = "without units, I see only listed services and daemons that listen on a port"
+        gaps.append(f"other programs that started on {host.name}: {why}")
     return Observation(
         status="partial",
         source=host.source("start times"),
         finding=finding,
         notable=bool(told),
         leads=(lead,) if settings.cloud else (),
-        gaps=(f"packages, configuration files and deploys on {host.name}: I do not read them",),
+        gaps=tuple(gaps),
         caveat=Caveat(text="Being close in time does not make a change the cause.", unless="cause")
         if told
         else None,

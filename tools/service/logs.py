@@ -13,6 +13,7 @@ from tools.hosts.fanout import Check, across
 from tools.hosts.readings import Log, LogGroup
 from tools.observation import Beyond, Observation, facts, failure
 from tools.phrases import clip, count, series
+from tools.service.anywhere import anywhere
 from tools.service.subject import Subject, all_listed
 from tools.service.upstream import to_upstream
 
@@ -35,6 +36,8 @@ def logs(
         fine = f'No line with "{request.contains}"' if request.contains else "No errors"
         run = partial(_on, each, request, settings, context)
         check = Check(f"the logs of {each.name}", run, fine)
+        if subject and subject.by_name and not wanted:
+            return anywhere(hosts, each.name, check, context)
         return across(hosts, wanted or each.hosts, check, context)
 
     if subject:

@@ -119,8 +119,8 @@ def _is_tight(found: Memory) -> bool:
 
 
 def _available(found: Memory, machine: Machine) -> str:
-    whose = "the machine under this container" if machine.container else "the machine"
-    return f"{whose} has {size(found.available)} of {size(found.total)} memory available"
+    whose = " (on the whole machine, not just in this container)" if machine.container else ""
+    return f"there is {size(found.available)} of {size(found.total)} memory available{whose}"
 
 
 def _limit(limit: Limit) -> str:

@@ -1,7 +1,5 @@
 """The busiest processes, one process in detail, or who has a port."""
 
-import re
-
 from tools.base import Context
 from tools.hosts.base import Host, NoSuchThing, Order, Request
 from tools.hosts.coverage import closed_processes
@@ -15,8 +13,7 @@ _ORDERS = {"cpu": "Most CPU", "memory": "Most memory", "files": "Nearest their o
 
 
 def processes(subject: Subject | None, by: Order, context: Context, host: Host) -> Observation:
-    named = re.fullmatch(r"(?:port ?|:)?(\d{1,5})", subject.name) if subject else None
-    port = int(named[1]) if named else None
+    port = subject.port if subject else None
     name = (subject.process or subject.name) if subject and not port else None
     found = host.activity(Request(port=port, process=name, by=by), context)
     gaps = []

@@ -72,6 +72,8 @@ def _last_run(unit: Unit, context: Context) -> str:
         )
     elif unit.last_trigger:
         text = f"; its timer last fired at {context.clock(unit.last_trigger)}"
+    elif unit.oneshot and not unit.sub:  # from metrics, which have no times of runs
+        text = "; when it last ran is not reported"
     elif unit.oneshot:
         text = "; no finished run is recorded since boot"
     if unit.next_trigger:

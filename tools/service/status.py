@@ -11,11 +11,12 @@ from tools.base import Context
 from tools.cues import words
 from tools.hosts import Hosts
 from tools.hosts.base import Host, Request
-from tools.hosts.fanout import Check, across
+from tools.hosts.fanout import Check, across, with_gaps
 from tools.hosts.readings import Inspection
 from tools.observation import Beyond, CheckFailed, Lead, Observation
 from tools.phrases import capital
 from tools.service import probes
+from tools.service.anywhere import absent, anywhere, lacks
 from tools.service.signs import Sign, listening, process_sign, unit_sign, url_sign
 from tools.service.subject import Subject
 
@@ -40,7 +41,14 @@ def status(
             return _with_next_steps(seen, subject, {}, has_log=bool(service.log), has_unit=False)
         return probes.probe(subject, None, hosts, settings, context)
     check = Check(subject.name, partial(_on, subject, settings, context), f"{subject.name} is up")
-    return across(hosts, wanted, check, context)
+    if wanted is None and subject.by_name:
+        return anywhere(hosts, subject.name, check, context)
+    seen = across(hosts, wanted, check, context)
+    if wanted is None and hosts.local and hosts.has_remote and lacks(seen, subject.name):
+        # Its settings place it here, so a namesake elsewhere must not pass for it.
+        why = f"not looked at, since [services.{subject.name}] names no hosts"
+        return with_gaps(seen, [f"{subject.name} on other hosts: {why}"])
+    return seen
 
 
 def _on(subject: Subject, settings: Settings, context: Context, host: Host) -> Observation:
@@ -112,7 +120,10 @@ def _as_listed(
     if not signs:
         remedy = f"Give [services.{subject.name}] a process or a url."
         raise CheckFailed("error", found.no_units or "nothing to read", remedy)
-    return _verdict(subject, signs, gaps)
+    seen = _verdict(subject, signs, gaps)
+    if found.unit or found.processes or not seen.notable:
+        return seen
+    return seen.model_copy(update={"facts": (*seen.facts, absent(subject.name))})
 
 
 def _by_name(
@@ -152,6 +163,7 @@ def _by_name(
         source=host.source("units and processes"),
         finding=finding,
         notable=True,
+        facts=(absent(subject.name),),
         leads=tuple(leads),
         gaps=tuple(gaps),
     )

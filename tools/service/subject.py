@@ -1,5 +1,6 @@
 """The service that a call is about, whether the settings list it or not."""
 
+import re
 from dataclasses import dataclass
 
 from config.hosts import Service
@@ -34,6 +35,12 @@ class Subject:
     def by_name(self) -> bool:
         """Nothing says how it runs, so a unit or a process of its name will do."""
         return not (self.service.unit or self.service.process)
+
+    @property
+    def port(self) -> int | None:
+        """If its name is one."""
+        named = re.fullmatch(r"(?:port ?|:)?(\d{1,5})", self.name)
+        return int(named[1]) if named else None
 
     @property
     def unit(self) -> str | None:

@@ -96,12 +96,13 @@ class LocalHost(Host):
         try:
             self._require_units()
             units = [u for u in systemd.show_services(context) if u.since and u.since >= since]
-            started = []
+            return readings.Changes(booted=_booted(), units=units, processes=[])
         except NoSystemd as error:
             if not (error.absent or self._root.prefix):
                 raise CheckFailed("error", str(error)) from None
-            units, started = [], processes.started_since(since)
-        return readings.Changes(booted=_booted(), units=units, processes=started)
+        listed = [service.process or name for name, service in self._settings.services.items()]
+        started = processes.started_since(since, listed)
+        return readings.Changes(booted=_booted(), units=[], processes=started, has_units=False)
 
     def activity(self, request: Request, context: Context) -> readings.Activity:
         self._root.require_processes()

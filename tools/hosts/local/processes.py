@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -10,10 +11,13 @@ from pathlib import Path, PurePath
 
 import psutil
 
+from tools.hosts.local.own import COMMAND, Running, answers_to
 from tools.hosts.readings import DESCRIBED, Owner, Process
 
 _INTERPRETER = re.compile(r"(python|pypy|ruby|perl|php|node|java|bash|dash|sh)[\d.]*")
 _INLINE_CODE = {"-c", "-e", "-r", "--eval"}
+# A program run from memory or from a file descriptor is called after that.
+_NO_NAME = re.compile(r"\d+|memfd:.*")
 _SCRIPTS = {".py", ".rb", ".js", ".jar", ".sh", ".pl"}
 
 
@@ -23,10 +27,13 @@ def running() -> dict[psutil.Process, tuple[str, ...]]:
     for pid in psutil.pids():  # not process_iter, whose objects all threads share
         with suppress(psutil.NoSuchProcess):
             process = psutil.Process(pid)
-            info = process.as_dict(["name", "cmdline", "status"])
-            if info["status"] != psutil.STATUS_ZOMBIE and pid != os.getpid():
-                found[process] = program_names(info["name"] or "", info["cmdline"] or [])
-    return found
+            info = process.as_dict(["name", "cmdline", "status", "ppid"])
+            if info["status"] != psutil.STATUS_ZOMBIE:
+                argv = info["cmdline"] or []
+                names = program_names(info["name"] or "", argv)
+                found[pid] = Running(process, names, argv, info["ppid"])
+    others = (each for pid, each in found.items() if pid != os.getpid())
+    return {each.process: answers_to(each, found) for each in others}
 
 
 def program_names(name: str, argv: list[str]) -> tuple[str, ...]:
@@ -70,14 +77,30 @@ def find(name: str | None, pid: int | None) -> tuple[list[Process], dict[str, li
     }
 
 
-def started_since(since: datetime) -> list[Process]:
-    """Daemons only: the children of init. Of too many, the newest."""
-    found = []
-    for process in running():
+def started_since(since: datetime, listed: Collection[str]) -> list[Process]:
+    """Services only: `listed` programs, and daemons that listen. Of too many, the newest."""
+    everything, found = running(), []
+    for process, names in everything.items():
         with suppress(psutil.Error):
-            if process.ppid() == 1 and process.create_time() >= since.timestamp():
+            if not names or _NO_NAME.fullmatch(names[0]):
+                continue
+            if process.create_time() < since.timestamp():
+                continue
+            parent = process.parent()
+            if any(is_called(names, name) for name in listed):
+                if not parent or everything.get(parent) != names:  # or it is only a new worker
+                    found.append(process)
+            elif process.ppid() == 1 and names != (COMMAND,) and _may_listen(process):
                 found.append(process)
     return describe_all(sorted(found, key=psutil.Process.create_time, reverse=True))
+
+
+def _may_listen(process: psutil.Process) -> bool:
+    """Init also adopts every stray helper, and those do not."""
+    try:
+        return any(each.status == "LISTEN" for each in process.net_connections("tcp"))
+    except psutil.AccessDenied:
+        return True
 
 
 def describe_all(found: list[psutil.Process]) -> list[Process]:
