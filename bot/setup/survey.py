@@ -14,7 +14,6 @@ from zoneinfo import available_timezones
 
 import psutil
 
-from bot.store import keeper
 from config.hosts import Service
 from config.settings import is_region
 from tools.base import Context
@@ -66,7 +65,7 @@ def survey(folder: Path) -> Survey:
     """`folder` is where the settings will be."""
     in_container = any(Path(mark).exists() for mark in CONTAINER_MARKS)
     root = Root(HOST_ROOT if in_container and os.access(HOST_ROOT / "proc/1", os.F_OK) else None)
-    running = {p: names for p, names in processes.running().items() if not _is_embedded(p)}
+    running = processes.running()
     return Survey(
         name=root.name,
         timezone=_timezone(),
@@ -78,13 +77,6 @@ def survey(folder: Path) -> Survey:
         tables=list(islice(_tables(folder), 5)),
         runbooks=[name for name in RUNBOOKS if _has_documents(folder / name)],
     )
-
-
-def _is_embedded(process: psutil.Process) -> bool:
-    """Our own Redis, which is there only while OpsLens runs."""
-    with suppress(psutil.Error, OSError):
-        return process.name().endswith("-server") and Path(process.cwd(), keeper.SERVER).exists()
-    return False
 
 
 def _soon() -> Context:
