@@ -35,6 +35,7 @@ def rows(table):
     rows(f"""
     was cart up last week? => service status name=cart | service logs name=cart since=week => "last week": {NOW}
     how full was /srv three days ago? => disk usage path=/srv => "three days ago": {NOW}
+    disk? // what about last week? => disk usage => "last week": {NOW}
     tax errors on friday? => service logs name=tax => "on friday": what I read is not limited to that time
     is anything down other than cart and tax? => service overview => "other than cart and tax": {INCLUDED}
     disk usage, excluding edge-2 => disk usage => "excluding edge-2": {INCLUDED}
@@ -46,7 +47,7 @@ def rows(table):
     """),
 )
 def test_what_is_not_honoured_is_listed(question, calls, gap):
-    plan = plan_for([question], SETTINGS)
+    plan = plan_for(question.split(" // "), SETTINGS)
     assert (" | ".join(map(str, plan.calls)), plan.cut) == (calls, [gap])
 
 
@@ -112,8 +113,10 @@ WORLD = {
         "post": {"jobs": [{"state": "waiting", "about": "letter-", "times": 3}]},
         "idle": {"has_worker": True, "jobs": [{"state": "failed", "about": "P7", "error": "No"}]},
     },
+    "lookups": {"parcel": {"description": "A parcel", "rows": [{"id": "P1"}]}},
     "runbooks": {
         "rates.md": "# Rates\n\nIf tax will not start, run `rates fetch`.\n",
+        "drop.md": "# Start afresh\n\nRun `drop parcels`.\n",
         "space.md": "# Disk full\n\nRun `tidy`.\n",
     },
 }
@@ -180,4 +183,8 @@ async def test_faults_come_first_and_the_cause_before_the_detail(ask):
     assert "no rates file" in advice and "`rates fetch`" in advice
     fix = await ask("since when has tax been down?", "how do I fix it?", logs=True)
     assert "`rates fetch`" in fix.answer
+    assert "`drop" not in (await ask("where is parcel P7?", "what should I do?")).answer
+    assert "queue overview" in calls(await ask("is the site down?", "check again"))
+    again = await ask("tax is down, what do I do?", "how do I fix it?")
+    assert "`rates fetch`" in again.answer
     assert "`tidy`" in (await ask("any disk over 90%?", "what now?")).answer

@@ -73,7 +73,8 @@ def recall(trace: Trace, specs: Sequence[Spec]) -> tuple[list[Ask], list[Ask]]:
     followed: list[Ask] = []
     for index, step in enumerate(trace.steps):
         if step.observation.status != "refused" and (ask := _ask_for(step.call, specs)):
-            is_led = index and any(map(step.call.covers, leads))
+            is_planned = step.call.decision == ask.intent.decision and ask.intent.surveys
+            is_led = index and not is_planned and any(map(step.call.covers, leads))
             (followed if is_led or step.call.decision == SEQUEL else first).append(ask)
     return first, followed
 

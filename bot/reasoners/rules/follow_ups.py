@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 from bot.reasoners.rules import english
 from bot.reasoners.rules.asks import Ask, Slots, distinct
+from bot.reasoners.rules.qualifiers import PAST
 from bot.reasoners.rules.reading import Mention, Reading, tokens_of
 from bot.reasoners.rules.text import stems
 from bot.trace import Trace
-from tools.cues import Name, Weight
+from tools.cues import CLAUSE, Name, Weight
 
 _WHAT_ABOUT = re.compile(
     r"(?:and|(?:and )?(?:what|how) about|same for)\s+(?:the\s+)?(\S+)", re.IGNORECASE
@@ -18,10 +19,12 @@ _WHAT_ABOUT = re.compile(
 def repeat(
     reading: Reading, previous: Sequence[Ask], configured: Sequence[Name], *, alone: bool
 ) -> list[Ask]:
-    if not previous:
-        return []
+    if not previous or any(mention.kind == CLAUSE for mention in reading.mentions):
+        return []  # a search is a new one, and may need the words that "it" stands for
     if other := _the_other(reading, previous[0], configured):
         return [other]
+    if _is_only_a_time(reading) and not any(_slots(ask, reading) for ask in previous):
+        return list(previous)  # the time is then listed as not checked
     mentioned = tokens_of(reading.mentions)
     others = [token.word for index, token in enumerate(reading.tokens) if index not in mentioned]
     if not set(others) <= english.COMMON | english.AGAIN | english.CLOSER:
@@ -43,6 +46,11 @@ def asks_for_a_field(reading: Reading, last: Trace) -> bool:
     fields = {s for step in last.steps for fact in step.observation.facts for s in stems(fact.name)}
     said = {token.stem for token in reading.tokens if token.word not in english.COMMON}
     return bool(said) and said <= fields
+
+
+def _is_only_a_time(reading: Reading) -> bool:
+    opening = re.match(r"(?:and )?(?:what|how) about |and ", reading.text, re.IGNORECASE)
+    return bool(opening and PAST.fullmatch(reading.text, opening.end()))
 
 
 def _the_other(reading: Reading, ask: Ask, configured: Sequence[Name]) -> Ask | None:

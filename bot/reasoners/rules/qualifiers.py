@@ -9,7 +9,7 @@ from tools.cues import CLAUSE, words
 from tools.phrases import clip
 
 _DAY = r"(?:mon|tues|wednes|thurs|fri|satur|sun)day"
-_PAST = re.compile(
+PAST = re.compile(
     r"\b(?:yesterday|overnight|earlier(?: today)?|this (?:morning|afternoon)|"
     rf"(?:on|last|since) {_DAY}|(?:over|at) the weekend|last (?:night|week(?:end)?|month|year)|"
     r"(?:last|past) (?:\d+ ?|few )?(?:m|h|d|min|minute|hour|day|week)s?|"
@@ -55,7 +55,7 @@ def unheeded(reading: Reading, asks: Sequence[Ask]) -> Iterator[str]:
         is_reversed = _BELOW.match(match[0]) and reading.says(_LISTING)
         if is_reversed or all(mention.value != match[1] for mention in stated):
             yield f'"{match[0]}": I did not test for that'
-    for match in _PAST.finditer(reading.text):
+    for match in PAST.finditer(reading.text):
         at = {i for i, t in enumerate(reading.tokens) if match.start() <= t.start < match.end()}
         missing = [
             ask for ask in asks if not (at & tokens_of(ask.stated) or _looks_back(ask, reading))

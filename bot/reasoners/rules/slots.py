@@ -122,8 +122,7 @@ def _implied(
 def _search(reading: Reading, setting: Setting, found: Sequence[Mention]) -> Mention:
     """The clause as typed. "The runbook for it" also needs the words that "it" stands for."""
     vague = reading.points_back and len(reading.unknown()) < 2
-    meant = (setting.subject or setting.topic) if vague else ""
-    text = clip(f"{reading.typed} {meant}".strip(), SEARCH)
+    text = clip(f"{reading.typed} {setting.subject}".strip() if vague else reading.typed, SEARCH)
     return (
         Mention(CLAUSE, text, found[0].weight, found[0].at) if found else Mention(CLAUSE, text, 0)
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from bot.reasoners.rules import english
-from bot.reasoners.rules.advice import WHAT_TO_DO, subjects, with_runbooks
+from bot.reasoners.rules.advice import WHAT_TO_DO, subject_words, with_runbooks
 from bot.reasoners.rules.asks import Ask, recall
 from bot.reasoners.rules.choice import choose
 from bot.reasoners.rules.focus import Fault, focused
@@ -49,7 +49,7 @@ def understand(
     topic = situation.topic or (history[-1].question.text if history else "")
     found = Understanding()
     for reading in readings:
-        about = subjects(previous, faults, vocabulary.specs)
+        about = subject_words(previous, topic, faults, vocabulary.specs)
         if situation.topic and previous is situation.asks:
             about = [situation.topic]
         if previous and WHAT_TO_DO.match(reading.text):
@@ -58,7 +58,7 @@ def understand(
             continue
         if reading.has_pronoun and len(faults) == 1 and earlier and not said[0]:
             said[0] = faults[0]  # the last question named nothing, so "it" is what it found
-        setting = Setting(said, previous, _nearby(reading, readings), topic, " ".join(about[:1]))
+        setting = Setting(said, previous, _nearby(reading, readings), topic, about[0])
         asks = repeat(reading, previous, vocabulary.configured, alone=len(readings) == 1)
         found.repeats |= bool(asks)
         if not asks:
