@@ -69,6 +69,13 @@ def test_the_window_reaches_into_rotated_files(use, log):
     assert "2 error or warning lines" in finding and "goes back only" not in finding
 
 
+def test_a_time_before_the_log_began_is_no_all_clear(use, log):
+    log.write_text(lines((0, "INFO started")))
+    seen = use("service", check="logs", name="worker", since="3h", until="2h")
+    assert "does not cover that time" in seen.finding and "no error" not in seen.finding
+    assert seen.status == "partial"
+
+
 async def test_the_start_of_the_log_is_not_the_onset(ask, log):
     log.write_text(lines((600, "ERROR pool empty"), (5, "ERROR pool empty")))
     assert "1 time" in (await ask("errors in worker logs?", thread="t")).answer

@@ -102,6 +102,7 @@ def _on(
         sentences += _onset(log, context)
     beyond = []
     if log.begins and request.until and log.begins >= request.until:
+        sentences[0] = f"The log of {subject.name} on {host.name} does not cover that time."
         gaps.append(f"{what} in that window: none is kept")
     if log.begins:
         begins = context.clock(log.begins)
