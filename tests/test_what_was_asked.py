@@ -90,6 +90,11 @@ def test_a_search_of_records_is_not_taken_for_another_check(question):
     assert plan_for([question], SETTINGS).calls == []
 
 
+def test_an_instances_address_is_read_from_its_health():
+    plan = plan_for(["is i-0123abcd running?", "what is its IP?"], Settings(cloud={}))
+    assert list(map(str, plan.calls)) == ["cloud health id=i-0123abcd"]
+
+
 WORLD = {
     "hosts": {
         "edge-1": {"disks": {"/srv": {"gib": 50, "percent": 20}}},

@@ -46,7 +46,7 @@ INTENTS = (
         {"check": "health"},
         "Read the resource's health.",
         cues=_CUES,
-        hints=(*HEALTH_WORDS, *words("running stopped region server reach unreachable")),
+        hints=(*HEALTH_WORDS, *words("running stopped region server reach unreachable ip address")),
         slots={**_WHERE, "id": "resource"},
         needs=("id",),
         also=(_ITS_ALARMS,),

@@ -1,4 +1,4 @@
-""" "What should I do?": find the cause, and search the runbooks for the thing in trouble."""
+"""Asked what to do: find the cause, and search the runbooks for the thing in trouble."""
 
 import re
 from collections.abc import Sequence

@@ -49,7 +49,7 @@ def clauses(question: str) -> list[str]:
     return [part.strip(" ,") for part in _BREAK.split(text) if _TOKEN.search(part)]
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=32)  # few, since these are whole questions
 def tokens(text: str) -> tuple[Token, ...]:
     return tuple(
         Token(word := match[0].lower(), stem(word), match.start(), match.end())
@@ -70,6 +70,11 @@ def stem(word: str) -> str:
 @lru_cache(maxsize=8192)
 def stems(phrase: str) -> tuple[str, ...]:
     return tuple(token.stem for token in tokens(phrase))
+
+
+@lru_cache(maxsize=8192)
+def words_of(phrase: str) -> tuple[str, ...]:
+    return tuple(token.word for token in tokens(phrase))
 
 
 def respell(word: str, vocabulary: Collection[str]) -> str | None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from bot.reasoners.rules import english
-from bot.reasoners.rules.text import is_slip, respell, stem, stems, tokens
+from bot.reasoners.rules.text import is_slip, respell, stem, stems, words_of
 from tools.base import Spec
 from tools.cues import Name, Shape, Weight, any_of
 
@@ -38,7 +38,7 @@ class Vocabulary:
         unusual = [name for name in discovered if not all(map(self.is_plain, spellings(name)))]
         self.names = list(dict.fromkeys([*self.configured, *unusual]))
         phrases = cues | {phrase for name in self.configured for phrase in spellings(name)}
-        self._words = sorted({token.word for phrase in phrases for token in tokens(phrase)})
+        self._words = sorted({word for phrase in phrases for word in words_of(phrase)})
         self._own = [name.value.lower() for name in self.configured if name.bare]
         every = phrases | {phrase for name in unusual for phrase in spellings(name)}
         self._known = {each for phrase in every for each in stems(phrase)}
