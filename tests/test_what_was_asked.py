@@ -95,6 +95,12 @@ def test_an_instances_address_is_read_from_its_health():
     assert list(map(str, plan.calls)) == ["cloud health id=i-0123abcd"]
 
 
+@pytest.mark.parametrize("part", ["IP", "region"])
+def test_a_part_that_no_call_reads_is_listed(part):
+    plan = plan_for([f"how full is /srv? What is its {part}?"], Settings(cloud={}))
+    assert plan.unanswered == [f'"What is its {part}"']
+
+
 WORLD = {
     "hosts": {
         "edge-1": {"disks": {"/srv": {"gib": 50, "percent": 20}}},

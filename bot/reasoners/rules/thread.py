@@ -106,7 +106,8 @@ def _wants_something(reading: Reading, vocabulary: Vocabulary) -> bool:
     """Unlike "any idea why?", which adds nothing to the clause before it."""
     cues = (cue for spec in vocabulary.specs for intent in spec.intents for cue in intent.cues)
     has_a_subject = reading.unknown(reading.recognised) or any(map(reading.find, cues))
-    return reading.is_question and bool(has_a_subject)
+    is_of_a_part = any(token.word in {"its", "their"} for token in reading.tokens[1:])
+    return reading.is_question and bool(has_a_subject or is_of_a_part)
 
 
 def _nearby(reading: Reading, readings: Sequence[Reading]) -> list[Mention]:
