@@ -21,6 +21,7 @@ SETTINGS = Settings.model_validate(
     }
 )
 NOW, UNTESTED = "I can read the state only as it is now", "I did not test for that"
+GENERAL = "I have no check that is meant for that"
 INCLUDED = "I cannot leave that out, so the answer may include it"
 ANY_FAULT = "I cannot check that itself, so I looked for any fault"
 SURVEY = "service overview | queue overview"
@@ -42,6 +43,10 @@ def rows(table):
     which disks are under 30%? => disk usage above=30 => "under 30%": {UNTESTED}
     any disk with less than 15% free? => disk usage => "less than 15% free": {UNTESTED}
     any disk with under 5 GiB left? => disk usage => "under 5 GiB left": {UNTESTED}
+    what's the median latency of cart? => service status name=cart => "median latency": {GENERAL}
+    how many shoppers is cart serving? => service logs name=cart => "shoppers": {GENERAL}
+    which build of tax is running? => service status name=tax => "build": {GENERAL}
+    cart p95? => service status name=cart => "p95": {GENERAL}
     is the website slow? => {SURVEY} => "is the website slow": {ANY_FAULT}
     users cannot get their tickets => {SURVEY} => "users cannot get their tickets": {ANY_FAULT}
     """),
@@ -56,6 +61,10 @@ def test_what_is_not_honoured_is_listed(question, calls, gap):
     rows("""
     is /srv below 70%? => disk usage path=/srv above=70
     tax errors yesterday? => service logs name=tax since=yesterday
+    what is the state of cart? => service status name=cart
+    how many times has tax restarted? => service status name=tax
+    how many jobs are in post? => queue overview name=post
+    what's on fire? => service overview
     did tax run last night? => service status name=tax
     where is parcel P7 from yesterday? => lookup name=parcel id=P7
     any OOM kills? => service memory host=all

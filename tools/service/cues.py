@@ -64,7 +64,7 @@ INTENTS = (
         {"check": "overview"},
         "Read the host's overall state.",
         cues=words("""
-            anything_broken anything_down anything_wrong anything_failing anything_failed
+            on_fire anything_broken anything_down anything_wrong anything_failing anything_failed
             what's_broken whats_broken what's_down anything_on_fire anything_weird anything_off
             anything_unhealthy everything_ok everything_okay everything_up everything_running
             everything_healthy everything_fine everything_alright all_good failed_units

@@ -150,6 +150,7 @@ def _onset(log: Log, context: Context) -> list[str]:
     # Errors are listed ahead of warnings, however many those are.
     is_commonest = log.groups[0].count == max(group.count for group in log.groups)
     which = "The commonest" if is_commonest else "The first of those"
+    which = which if log.patterns > 1 else "That"
     return [f"{which} is new: nothing like it from {context.clock(log.read_from)} until then."]
 
 

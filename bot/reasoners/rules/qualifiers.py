@@ -24,6 +24,17 @@ _THRESHOLD = re.compile(
     re.IGNORECASE,
 )
 _BELOW = re.compile(r"below|under|less|lower|at most|<", re.IGNORECASE)
+# What is to be told of a thing: the "version" in "what version of api is running?"
+_SOUGHT = re.compile(
+    r"^\W*(?:what(?:(?:'?s| is| are| was) (?:the|our|its))?|which|"
+    r"how (?:many|much)(?: (?:are|is|do|does|did) (?:we|it))?) "
+    r"(?!(?:is|are|was|does|do|did|about|happened|times|on)\b)"
+    r"((?:[\w-]+ ){0,2}?[\w-]+)(?= (?:of|for|on|in|is|are|does|do|has|have|did)\b)",
+    re.IGNORECASE,
+)
+_NEVER_READ = re.compile(
+    r"\b(version|p\d\d|percentile|throughput|[rq]ps|costs?|spend(?:ing)?)\b", re.IGNORECASE
+)
 _LISTING = words("which what any anything list many")
 _ITEM = r"(?:(?:the|on|in|for|from) )*[\w/][\w./@-]*(?: (?:queue|service|host|box|region|one)s?\b)?"
 _EXCLUSION = re.compile(
@@ -45,7 +56,7 @@ def without_exclusions(clause: str) -> tuple[str, list[str]]:
 
 
 def unheeded(reading: Reading, asks: Sequence[Ask]) -> Iterator[str]:
-    """A gap for each time and each threshold in the clause that no argument carries."""
+    """A gap for each time, threshold or figure that is asked for, and that no call takes up."""
     # A remark only sets the scene, and a search or a sum is given every word.
     if not asks or reading.is_remark or any(map(_takes_it_all, asks)):
         return
@@ -55,8 +66,11 @@ def unheeded(reading: Reading, asks: Sequence[Ask]) -> Iterator[str]:
         is_reversed = _BELOW.match(match[0]) and reading.says(_LISTING)
         if is_reversed or all(mention.value != match[1] for mention in stated):
             yield f'"{match[0]}": I did not test for that'
+    sought = _SOUGHT.match(reading.text) or _NEVER_READ.search(reading.text)
+    if sought and _is_not_read(sought, reading, asks):
+        yield f'"{sought[1]}": I have no check that is meant for that'
     for match in PAST.finditer(reading.text):
-        at = {i for i, t in enumerate(reading.tokens) if match.start() <= t.start < match.end()}
+        at = _places(reading, *match.span())
         missing = [
             ask for ask in asks if not (at & tokens_of(ask.stated) or _looks_back(ask, reading))
         ]
@@ -64,6 +78,26 @@ def unheeded(reading: Reading, asks: Sequence[Ask]) -> Iterator[str]:
             yield f'"{match[0]}": I can read the state only as it is now'
         elif len(missing) == len(asks):
             yield f'"{match[0]}": what I read is not limited to that time'
+
+
+def _is_not_read(sought: re.Match[str], reading: Reading, asks: Sequence[Ask]) -> bool:
+    """The thing's name alone has led to a general look at it."""
+    if not all(map(_is_general, asks)):
+        return False
+    at, used = _places(reading, *sought.span(1)), reading.recognised.union(*(a.used for a in asks))
+    strange = {token.start for token in reading.unknown(used)}
+    is_strange = any(reading.tokens[index].start in strange for index in at)
+    return is_strange or at.isdisjoint(used)
+
+
+def _is_general(ask: Ask) -> bool:
+    """Unlike a lookup, whose record may hold any field."""
+    intent = ask.intent
+    return bool(intent.is_state or intent.about or not (ask.signs.tokens or intent.needs))
+
+
+def _places(reading: Reading, start: int, end: int) -> set[int]:
+    return {index for index, token in enumerate(reading.tokens) if start <= token.start < end}
 
 
 def _takes_it_all(ask: Ask) -> bool:
