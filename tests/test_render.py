@@ -1,5 +1,5 @@
 import json
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -177,3 +177,27 @@ def test_a_recovery_is_the_first_change():
         "• Now: api is up. Before: api is down.",
         "• mail waiting: 1 → 2",
     ]
+
+
+LOG = "The log of api has 1 error since {} ({} lines read). 1 time, at {} UTC."
+UP = "api is {}: its process is running (pid 7); its health URL answered HTTP {}."
+
+
+@pytest.mark.parametrize(
+    ("then", "present", "said"),
+    [
+        (LOG.format("09:10 UTC", 9, "09:40"), LOG.format("09:30 UTC", 7, "09:40"), "Nothing has"),
+        (LOG.format("23:50 UTC on 2026-01-01", 9, "00:40"), LOG.format("00:10 UTC", 9, "00:40"), "Nothing has"),
+        (LOG.format("09:10 UTC", 9, "09:15"), LOG.format("09:30 UTC", 9, "10:25"), "1 time, at 10:25 UTC. Before"),
+        ("A1 waits. Its retry is at 10:00 UTC.", "A1 waits. Its retry is at 11:00 UTC.", "Now: A1 waits. Its retry is at 11:00"),
+        ("a is up. b is up. c is up.", "a is up. b is up. c is down.", "Now: a is up. c is down. Before: a is up. c is up."),
+        (UP.format("up", 200), UP.format("down", 503), "HTTP 503. Before: api is up"),
+    ],
+)  # fmt: skip
+def test_twenty_minutes_later_only_what_changed_is_told(then, present, said):
+    before, after = (
+        trace_of(text, facts=facts("api", lines=len(text))) for text in (then, present)
+    )
+    later = before.steps[0].observed_at + timedelta(minutes=20)
+    after.steps[0] = after.steps[0].model_copy(update={"observed_at": later})
+    assert said in again.changes(before, after, UTC)

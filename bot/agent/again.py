@@ -2,6 +2,7 @@
 
 import re
 from datetime import tzinfo
+from math import remainder
 
 from bot.trace import Call, Step, Trace
 from tools.base import Context
@@ -10,8 +11,12 @@ from tools.phrases import clip, size
 
 SHOWN = 6
 JITTER_MS = 250
+DAY_MINUTES = 24 * 60
+ROUNDING_MINUTES = 1.5
 
-_DURATION = re.compile(r"\b\d[\d,.]* (?:ms|s|min|h|days)\b")
+_PARTS = re.compile(r'(?:"[^"]*"|.)+?(?:[.;](?= )|$)')
+_ALWAYS_MOVING = re.compile(r"\b\d[\d,.]* (?:ms|s|min|h|days|lines? read)\b")
+_TIME = re.compile(r"\b(\d\d):(\d\d) \S+?(?: on \d{4}-\d\d-\d\d)?(?=[\s,.;:)]|$)")
 
 
 def calls(earlier: Trace) -> list[Call]:
@@ -49,21 +54,38 @@ def _changes(before: Step, after: Step) -> list[str]:
     if was.failed:
         return [f"{after.call} could not be read then, and can now"]
     old, new = ({(f.subject, f.name): _shown(f) for f in seen.facts} for seen in (was, now))
-    # Ages move by themselves, and a figure that no finding gives is only noise.
+    # Ages and lines read move by themselves, and a figure that no finding gives is only noise.
     moved = [
         f"{fact.subject} {_name(fact)}: {old[key]} → {new[key]}"
         for key, fact in {(f.subject, f.name): f for f in now.facts}.items()
         if key in old and old[key] != new[key] and fact.unit != "s"
-        if not _is_jitter(fact, was)
+        if not _is_jitter(fact, was) and fact.name != "lines"
         if _is_told(old[key], was.finding) or _is_told(new[key], now.finding)
     ]
-    if _is_same_kind(was, now):
-        if was.finding == now.finding:
-            return []
-        if moved or _DURATION.sub("", was.finding) == _DURATION.sub("", now.finding):
-            return moved
+    minutes = (after.observed_at - before.observed_at).total_seconds() / 60
+    then, present = (_PARTS.findall(seen.finding) for seen in (was, now))
+    gone = [a for a in then if not any(_says_the_same(a, b, minutes) for b in present)]
+    come = [b for b in present if not any(_says_the_same(a, b, minutes) for a in then)]
+    if _is_same_kind(was, now) and (moved or not (gone or come)):
+        return moved
     # The present goes first, so that a tired reader cannot take the past for it.
-    return [f"Now: {clip(now.finding, 160)} Before: {clip(was.finding, 160)}", *moved]
+    return [f"Now: {_told(present, come)} Before: {_told(then, gone)}", *moved]
+
+
+def _says_the_same(then: str, now: str, minutes: float) -> bool:
+    """But for what moves with the clock: ages, and the start of "the last hour"."""
+    bare = {_TIME.sub("", _ALWAYS_MOVING.sub("", part)).strip() for part in (then, now)}
+    times = ([int(h) * 60 + int(m) for h, m in _TIME.findall(part)] for part in (then, now))
+    strays = (new - old - minutes for old, new in zip(*times, strict=False) if old != new)
+    return len(bare) == 1 and all(
+        abs(remainder(s, DAY_MINUTES)) <= ROUNDING_MINUTES for s in strays
+    )
+
+
+def _told(parts: list[str], changed: list[str]) -> str:
+    """The first part names the subject, so it stays."""
+    kept = dict.fromkeys(part.strip() for part in (*parts[:1], *changed))
+    return clip(" ".join(kept).rstrip(".;") + ".", 240)
 
 
 def _is_same_kind(was: Observation, now: Observation) -> bool:
