@@ -9,7 +9,7 @@ from bot.sandbox.limits import Json
 from bot.sandbox.slack import LocalSlack
 
 CHANNEL, USER = "CDEMO", "U1"
-WRITES = ("chat.postMessage", "chat.postEphemeral", "chat.update", "chat.delete", "views.open")
+WRITES = ("chat.postEphemeral", "chat.update", "chat.delete", "views.open")
 
 
 class Channel:
@@ -18,6 +18,7 @@ class Channel:
         self._messages = self._api.messages.setdefault(channel, [])
         self._ephemerals: list[Json] = []
         self._watchers: set[asyncio.Event] = set()
+        self._api.on_message = self.changed
         for name in WRITES:
             self._api.methods[name] = partial(self._noticing, self._api.methods[name])
 

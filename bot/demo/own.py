@@ -12,11 +12,13 @@ from bot.demo.channel import CHANNEL, USER, Channel
 from bot.demo.sample import Suggestion
 from bot.demo.visitor import Visitor
 from bot.sandbox.slack import LocalSlack
+from config import slack as tables
 from config.environment import Environment
 from config.errors import SetupError
 from config.settings import Settings
-from config.slack import Place, Slack
 from tools.registry import build_tools
+
+API_PORT = 8322
 
 
 @dataclass(frozen=True)
@@ -37,13 +39,15 @@ async def open_sandbox(
             f"Listed channels: {', '.join(listed) or 'none'}."
         )
     channel = channel or next(iter(listed), CHANNEL)
-    here = listed.get(channel, Place())
+    here = listed.get(channel, tables.Channel())
     user = _someone_allowed(settings.slack, here)
     tools = [name for name in build_tools(settings) if here.tools is None or name in here.tools]
     asks = ["help", *(text for name in tools for text in examples(name, settings))]
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(site.listen(port))
-        slack = await stack.enter_async_context(LocalSlack(rate_limits=False))
+        # At a steady address, so that a running bot finds it again after a restart.
+        api = stack.enter_context(site.listen(0 if port == 0 else None, API_PORT))
+        slack = await stack.enter_async_context(LocalSlack(rate_limits=False, listener=api))
         slack.api.messages.update({name: [] for name in listed})  # so that `doctor` finds them
         start = _start(slack, env, config)
         page = site.render(
@@ -53,12 +57,13 @@ async def open_sandbox(
             start=start,
             user=user,
             channel=channel,
+            webhook=slack.webhook_url + channel if here.triage_alerts else "",
         )
         serving = site.serve(listener, Channel(slack, channel), Visitor(slack, channel, user), page)
         yield Sandbox(await stack.enter_async_context(serving), start)
 
 
-def _someone_allowed(slack: Slack, here: Place) -> str:
+def _someone_allowed(slack: tables.Slack, here: tables.Place) -> str:
     lists = [users for users in (slack.users, here.users) if users is not None]
     allowed = (user for users in lists for user in users if all(user in each for each in lists))
     return next(allowed, USER)

@@ -47,10 +47,10 @@ class Fire(Part):
     firing: bool
 
 
-def listen(port: int | None) -> socket.socket:
-    """With no port given, a second demo takes a free one."""
+def listen(port: int | None, usual: int | None = None) -> socket.socket:
+    """With no port given, the usual one; a second demo takes a free one."""
     try:
-        return socket.create_server((LOOPBACK, PORT if port is None else port))
+        return socket.create_server((LOOPBACK, (usual or PORT) if port is None else port))
     except OSError as error:
         if port is None:
             return listen(0)
@@ -81,10 +81,10 @@ async def serve(
             app.router.add_get(f"/{file.name}", _fixed(file.read_text(encoding="utf-8"), kind))
     app.router.add_get("/feed", _feed(channel))
     post = app.router.add_post
-    post("/ask", _action(channel, Ask, lambda it: visitor.ask(it.text, it.thread)))
-    post("/press", _action(channel, Press, lambda it: visitor.press(it.ts, it.label)))
+    post("/ask", _action(Ask, lambda it: visitor.ask(it.text, it.thread)))
+    post("/press", _action(Press, lambda it: visitor.press(it.ts, it.label)))
     if isinstance(visitor, SampleVisitor):
-        post("/alert", _action(channel, Fire, lambda it: visitor.alert(it.alert, firing=it.firing)))
+        post("/alert", _action(Fire, lambda it: visitor.alert(it.alert, firing=it.firing)))
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
     await runner.setup()
     try:
@@ -117,7 +117,7 @@ def _fixed(text: str, kind: str) -> Handler:
     return send
 
 
-def _action(channel: Channel, shape: type[T], act: Callable[[T], Awaitable[str]]) -> Handler:
+def _action(shape: type[T], act: Callable[[T], Awaitable[str]]) -> Handler:
     async def handle(request: web.Request) -> web.Response:
         if request.content_type != "application/json":  # which no form can send
             raise web.HTTPUnsupportedMediaType(text="Send application/json.")
@@ -129,7 +129,6 @@ def _action(channel: Channel, shape: type[T], act: Callable[[T], Awaitable[str]]
             raise web.HTTPBadRequest(text=f"{said}.") from None
         except Refused as error:
             raise web.HTTPBadRequest(text=str(error)) from None
-        channel.changed()
         return web.json_response({"thread": thread})
 
     return handle

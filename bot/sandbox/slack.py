@@ -5,9 +5,12 @@ import html
 import itertools
 import re
 from collections.abc import Sequence
+from socket import create_server
+from socket import socket as Listener
 from typing import Self
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from bot.sandbox.limits import Json
 from bot.sandbox.socket_mode import ACK_SECONDS, RETRY_DELAYS, Delivery, SocketMode
@@ -23,7 +26,9 @@ class LocalSlack:
         ack_seconds: float = ACK_SECONDS,
         retry_delays: Sequence[float] = RETRY_DELAYS,
         rate_limits: bool = True,
+        listener: Listener | None = None,
     ) -> None:
+        self._listener = listener or create_server(("127.0.0.1", 0))
         self.socket = SocketMode(ack_seconds, retry_delays)
         self.api = WebApi(self.publish, rate_limits=rate_limits)
         self.environment: dict[str, str] = {}
@@ -31,7 +36,7 @@ class LocalSlack:
         self.webhook_url = ""
         """With a channel's id added, an incoming webhook, as a monitoring system would use."""
         self._event_ids = itertools.count(1)
-        app = web.Application()
+        app = web.Application(middlewares=[_no_browsers])
         app.router.add_route("*", "/api/{method}", self.api.handle)
         app.router.add_get("/socket", self.socket.connect)
         app.router.add_post("/hooks/{channel}", self._hook)
@@ -39,8 +44,8 @@ class LocalSlack:
 
     async def __aenter__(self) -> Self:
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        address = f"127.0.0.1:{self._runner.addresses[0][1]}"
+        await web.SockSite(self._runner, self._listener).start()
+        address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self.api.socket_url = f"ws://{address}/socket"
         self.webhook_url = f"http://{address}/hooks/"
         self.environment = {
@@ -139,6 +144,14 @@ class LocalSlack:
         content = {key: posted[key] for key in ("text", "blocks", "attachments") if key in posted}
         self.announce(content, channel=request.match_info["channel"])
         return web.Response(text="ok")
+
+
+@web.middleware
+async def _no_browsers(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Its tokens are public, so any web page could otherwise read the answers, or take events."""
+    if "Origin" in request.headers or request.url.host not in {"127.0.0.1", "localhost"}:
+        raise web.HTTPForbidden(text="This is for programs on this machine.")
+    return await handler(request)
 
 
 def is_finished(reply: Json) -> bool:

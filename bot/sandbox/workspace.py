@@ -21,6 +21,7 @@ class Workspace:
         """Likewise: `is_ext_shared`."""
         self.ephemerals: list[Json] = []
         self.modals: list[Json] = []
+        self.on_message: Callable[[], None] = lambda: None
         self._publish = publish
         self._last_ts = 0
         self.methods: dict[str, Callable[[Json], Json]] = {
@@ -46,6 +47,7 @@ class Workspace:
         given = {k: v for k, v in message.items() if v is not None}
         message = {"type": "message", "ts": self.next_ts(), **given}
         self.messages.setdefault(channel, []).append(message)
+        self.on_message()
         return message
 
     def _auth_test(self, params: Json) -> Json:

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from contextlib import asynccontextmanager
 from itertools import takewhile
 from pathlib import Path
@@ -39,6 +40,13 @@ async def their_bot(lines):
         await shell.communicate()
 
 
+async def next_reply(feed):
+    while True:
+        for message in (await feed.receive_json())["messages"]:
+            if message.get("metadata") and is_finished(message):
+                return shown_text(message)
+
+
 def printed_lines(process):
     told = takewhile(lambda line: "Ctrl-C" not in line, process.stderr)
     return [line.strip() for line in told if line.startswith("  ")]
@@ -47,7 +55,7 @@ def printed_lines(process):
 async def test_init_and_doctor_lead_to_an_answer(redis_binary, broker, configure):
     assert "opslens sandbox" in run("init").stdout
     configure('[slack]\nusers = ["UA", "UB"]\n[slack.channels.C1]\ntools = ["calculate"]')
-    configure('[slack.channels.C2]\nusers = ["UB"]')
+    configure('[slack.channels.C2]\nusers = ["UB"]\ntriage_alerts = true')
     Path(".env").write_text(f"REDIS_URL={broker.url}\nSLACK_BOT_TOKEN=xoxb-the-real-one\n")
     with command("--channel", "C2", name="sandbox") as (process, url):
         lines = printed_lines(process)
@@ -58,11 +66,14 @@ async def test_init_and_doctor_lead_to_an_answer(redis_binary, broker, configure
             async with their_bot(lines) as doctor:
                 assert "ok       slack.channels.C1" in doctor and "failed" not in doctor
                 assert (await http.post("/ask", json=asking)).ok
-                replies = []
-                while not replies:
-                    shown = (await feed.receive_json())["messages"]
-                    replies = [m for m in shown if m.get("metadata") and is_finished(m)]
-                assert "% full" in shown_text(replies[0])
+                assert "% full" in await next_reply(feed)
+
+                hook = re.search(r"http://\S+/hooks/C2", await (await http.get("/")).text())[0]
+                alert = {"attachments": [{"title": "[FIRING:1] DiskFull", "color": "danger"}]}
+                for headers in ({"Origin": "http://other.example"}, {"Host": "rebound.example"}):
+                    assert (await http.post(hook, json=alert, headers=headers)).status == 403
+                assert (await http.post(hook, json=alert)).ok
+                assert "according to the alert" in await next_reply(feed)
         process.terminate()
         assert process.wait() == 0
     assert broker.client.keys() == []  # the real bot's Redis
