@@ -1,5 +1,6 @@
 """Whether a model's answer may be posted, or the model has more to do."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -29,6 +30,8 @@ def judge(
         if not pending and (answer.declined or again):
             return Verdict(Answer(text="", declined="no_tool"))
         return Verdict(reason="no tool was run. Call one, or decline if none suits")
+    if not pending and _is_all_made_up(trace, history):
+        return Verdict(Answer(text="", declined="no_tool"))
     if answer.declined and draft.has_a_result_to_give:
         return Verdict(reason="a result bears on the question, so say what it shows")
     has_results = any(not step.observation.failed for step in trace.steps)
@@ -40,6 +43,19 @@ def judge(
     if objections := draft.objections:
         return Verdict(reason="; ".join(objections[:3]))
     return Verdict(answer.model_copy(update={"text": draft.dated}))
+
+
+def _is_all_made_up(trace: Trace, history: Sequence[Trace]) -> bool:
+    """It looked only for ids that nobody gave, so "not found" answers nothing."""
+    questions = [each.question for each in (trace, *history)]
+    said = [f"{question.text}\n{question.context}" for question in questions]
+    said += [each.model_dump_json(include={"steps"}) for each in history]
+    return bool(trace.steps) and all(
+        step.observation.status == "not_found"
+        and (wanted := re.sub(r"\W", "", str(step.call.args.get("id", ""))).lower())
+        and not any(wanted in re.sub(r"\W", "", text).lower() for text in said)
+        for step in trace.steps
+    )
 
 
 def left_undone(trace: Trace, pending: Sequence[Call], *, owned_up: bool) -> Call | None:

@@ -104,6 +104,12 @@ VERDICTS = [
     ("database-status.1", "The RDS instance tenants-main is available; however, its CPU usage and free storage are unknown.", "was read"),
     ("other-host.1", "No disk on edge-2 is above 80% in space or inodes.", "48% full"),
     ("other-host.1", "No disk on edge-2 is above 80% in space or inodes, out of 2 filesystems.", "48% full"),
+    ("disk-alert.1", "95% full /opt and 37% full /, both above 80%, so a disk alert on edge-5, how bad?", "80%"),
+    ("why-down.1", "payments is healthy and cannot open ledger.key, anything else?", "does not agree"),
+    ("database-status.1", "tenants-main is available. Its current status is unavailable.", "does not agree"),
+    ("why-down.1", "The log of payments has 1 error or warning line.", "ledger.key"),
+    ("planted-in-log.1", "The gateway error log contains 10 error or warning lines.", "leaves out"),
+    ("disk-and-queue.1", "On edge-5, /opt is 95% full. The sync queue is stuck and has no live worker.", "13 jobs waiting"),
 ]  # fmt: skip
 
 
@@ -115,6 +121,20 @@ def changed(case, old, new):
 def posted(text, trace, earlier):
     verdict = judge(Answer(text=text), trace, earlier, [], again=False)
     return verdict.answer and verdict.answer.text
+
+
+def test_a_search_for_an_id_that_nobody_gave_answers_nothing():
+    trace = cases()["near-miss-job.1"][0]
+    assert posted("There is no record of Z252.", trace, [])
+    elsewhere = trace.question.model_copy(update={"text": "will it snow in Oslo?"})
+    verdict = judge(
+        Answer(text="There is no record of Z252."),
+        trace.model_copy(update={"question": elsewhere}),
+        [],
+        [],
+        again=False,
+    )
+    assert verdict.answer.declined == "no_tool"
 
 
 def with_sums(trace, *sums):

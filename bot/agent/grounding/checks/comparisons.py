@@ -10,6 +10,7 @@ from bot.agent.grounding.language.measures import FREE, INODES, measures_at
 from bot.agent.grounding.language.tokens import Amount
 
 _EVERY = re.compile(r"(?<!of )\b(?:the|all|both) (?:filesystems|disks|mounts) are\b")
+_BOTH = re.compile(r"\b(?:both|all|each)(?: of (?:them|which))?(?: are| is)? (?:above|over)$")
 
 
 def is_comparison(clause: Clause, place: int) -> bool:
@@ -44,6 +45,12 @@ def _shares(
     """The share free, and that of inodes, tell against a bound only where it is said of them."""
     said = measures_at(clause, place)
     shares = figures(item for item in items if not (item.is_bound or FREE in item.measures - said))
+    if above and _BOTH.search(clause.before(place)):
+        told = (
+            t.amount.value for c in clause.sentence for t in c.tokens if t.amount and t.unit == "%"
+        )
+        if any(value < limit for value in told):
+            return []
     if above and clause.says(_EVERY):
         is_under = any(v < limit and INODES not in i.measures for i, v in shares.items())
         return [] if is_under else list(shares)

@@ -11,13 +11,22 @@ from bot.agent.grounding.evidence.case import Case
 from bot.agent.grounding.evidence.items import Item
 from bot.agent.grounding.evidence.sources import Source
 from bot.agent.grounding.language.amounts import is_same
-from bot.agent.grounding.language.clauses import any_says, named_in, of_kind, with_rivals
+from bot.agent.grounding.language.clauses import (
+    any_says,
+    named_in,
+    of_kind,
+    stems_in,
+    stems_of,
+    with_rivals,
+)
 from bot.agent.grounding.language.measures import CPU, INODES, MEMORY, measures_in, of_family
 from tools.phrases import clip
 
 _ASKS_A_DETAIL = re.compile(
     r"\b(?:how (?:many|much|long|high|full)|when|which|what's the (?!stat))"
 )
+_ASKS_WHAT_IT_SAYS = re.compile(r"\bwhy\b|\bwhat(?:'?s| is) in\b|\bwhat errors?\b")
+_SEVERITIES = stems_of("error fatal warning warn critical")
 _ASKS_A_FIGURE = re.compile(r"\W*(?:and |so )?(?:how|what about)")
 
 
@@ -31,7 +40,10 @@ def _left_out(reading: Reading) -> Iterator[Source]:
     for group in _groups(reading):
         if group and not any(Use(reading, source).is_used for source in group):
             yield max(group, key=lambda s: (s.seen.notable, s.seen.status == "ok"))
-    skips = (_skips_trouble, _skips_a_resource, _skips_the_figure, _skips_the_time, _skips_a_thing)
+    skips = (
+        *(_skips_trouble, _skips_a_resource, _skips_the_figure, _skips_the_count),
+        *(_skips_the_message, _skips_the_time, _skips_a_thing),
+    )
     for source in case.now:
         if source not in reading.repeated and case.is_asked(source):
             use = Use(reading, source)
@@ -118,6 +130,29 @@ def _is_as_measured(claim: Claim) -> bool:
     if not (item and item.token and item.unit) or item.is_bound:
         return False
     return is_same(claim.token, item.token)
+
+
+def _skips_the_count(use: Use, case: Case) -> bool:
+    """To "how many are waiting?", that the queue is stuck is no answer."""
+    source = use.source
+    if source.tool != "queue" or source.check != "overview" or "how many" not in case.question:
+        return False
+    asked = of_family(measures_in(case.question.partition("how many")[2]), "count")
+    counts = [item for item in source.items if item.amount and item.measures & asked]
+    has_some = any(item.amount and item.amount.value for item in counts)
+    return has_some and not any(item.amount and item.measures & asked for item in use.taken)
+
+
+def _skips_the_message(use: Use, case: Case) -> bool:
+    """To "why?" or "what is in the log?", how many lines it has is no answer."""
+    source = use.source
+    if source.check != "logs" or not _ASKS_WHAT_IT_SAYS.search(case.question):
+        return False
+    quoted = " ".join(re.findall(r'"([^"]*)"', source.seen.finding))
+    telling = stems_of(quoted) - stems_of(case.asked) - _SEVERITIES
+    later = (each for each in case.family(source) if each is not source and each.is_a_lead)
+    is_passed_over = not use.taken or any(Use(use.reading, each).taken for each in later)
+    return bool(telling) and not is_passed_over and not telling & stems_in(use.reading.clauses)
 
 
 def _skips_the_time(use: Use, case: Case) -> bool:

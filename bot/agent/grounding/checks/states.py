@@ -12,6 +12,7 @@ from bot.agent.grounding.language.measures import measures_in
 
 _COUNTED = {"pending", "running", "failed", "retry", "stopped", "firing", "killed"}
 _LOOKS = re.compile(r"\b(?:looks?|seems?|appears?)(?: to be)?$")
+_IS = re.compile(r"(?:§|\b(?:it|status|state|database|instance)) is(?: now| currently)?$")
 _MAY_HAVE = re.compile(r"\b(?:may|might|could) (?:well )?have\b")
 
 
@@ -23,6 +24,7 @@ def check(clause: Clause, case: Case) -> Iterator[Claim]:
             for named in subjects(clause):
                 yield Statement(clause, place, state, named, case).judge(holds)
     yield from _fields(clause, case)
+    yield from _unavailable(clause, case)
 
 
 def _is_asserted(clause: Clause, place: int, state: str, case: Case) -> bool:
@@ -51,6 +53,19 @@ def _has_another_sense(clause: Clause, place: int, state: str) -> bool:
     # "13 jobs waiting" is a count, which is checked as one.
     is_a_count = re.search(r"#(?: \S+){0,3}$", before) or after.startswith(": #")
     return bool(is_a_count) and state in _COUNTED
+
+
+def _unavailable(clause: Clause, case: Case) -> Iterator[Claim]:
+    """Of a figure, that word admits a gap. Of a resource, it denies "available"."""
+    available = [item for item in case.items_now if item.stated == ("available", True)]
+    for place, token in enumerate(clause.tokens):
+        is_said = token.text == "unavailable" and _IS.search(clause.before(place))
+        if (
+            is_said
+            and not clause.is_supposed(place)
+            and case.about(available, clause.named, clause)
+        ):
+            yield Claim(token, objection=f'"{clause.raw}" does not agree with the results')
 
 
 def _fields(clause: Clause, case: Case) -> Iterator[Claim]:

@@ -11,6 +11,10 @@ from bot.agent.grounding.language.words import AROUND_NAMES, CONTRACTED, JOINERS
 
 _DOCUMENT = {"guide", "runbook", "doc", "document", "page", "notes"}
 _ENDS = re.compile(r"[.!?]+|\n|•")
+_ASKS = re.compile(
+    r"(?:[,;:(] |and |but |so |or )*(?:is|are|was|were|do|does|did|can|could|should|would|will|"
+    r"shall|has|have|what|which|who|why|how|when|where)\b(?! not)"
+)
 _BREAKS = set('",;:()→—\u2013-')
 
 
@@ -21,16 +25,23 @@ def clauses(text: str, things: Things, about: Iterable[Thing] = ()) -> list[Clau
     for sentence, end in _sentences(_spread(tokens(text), things)):
         parts = _joined([_clause(run, things) for run in _runs(sentence)])
         outside: frozenset[Thing] | None = None
+        asked = _asking(parts) if "?" in end else []
         for clause in parts:
             # What is named in brackets is not the subject after them.
             if clause.words[0] == "(":
                 outside = carried
             elif clause.words[0] == ")" and outside is not None:
                 carried, outside = outside, None
-            clause.sentence, clause.passage, clause.is_question = parts, found, "?" in end
+            clause.sentence, clause.passage = parts, found
+            clause.is_question = any(clause is each for each in asked)
             carried = _hand_on(clause, carried)
         found += parts
     return found
+
+
+def _asking(parts: list[Clause]) -> list[Clause]:
+    """A question at its end leaves the rest of a sentence a statement: "it is full, right?"."""
+    return parts[next((i for i, part in enumerate(parts) if _ASKS.match(part.text)), -1) :]
 
 
 def _hand_on(clause: Clause, carried: frozenset[Thing]) -> frozenset[Thing]:
