@@ -46,12 +46,12 @@ def judge(
 
 
 def _is_all_made_up(trace: Trace, history: Sequence[Trace]) -> bool:
-    """It looked only for ids that nobody gave, so "not found" answers nothing."""
+    """It looked only for ids that nobody gave, and found none: that answers nothing."""
     questions = [each.question for each in (trace, *history)]
     said = [f"{question.text}\n{question.context}" for question in questions]
     said += [each.model_dump_json(include={"steps"}) for each in history]
     return bool(trace.steps) and all(
-        step.observation.status == "not_found"
+        step.observation.status not in {"ok", "partial", "refused"}
         and (wanted := re.sub(r"\W", "", str(step.call.args.get("id", ""))).lower())
         and not any(wanted in re.sub(r"\W", "", text).lower() for text in said)
         for step in trace.steps

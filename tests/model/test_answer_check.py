@@ -123,18 +123,19 @@ def posted(text, trace, earlier):
     return verdict.answer and verdict.answer.text
 
 
-def test_a_search_for_an_id_that_nobody_gave_answers_nothing():
-    trace = cases()["near-miss-job.1"][0]
-    assert posted("There is no record of Z252.", trace, [])
+@pytest.mark.parametrize(
+    ("case", "text"),
+    [
+        ("near-miss-job.1", "There is no record of Z252."),
+        ("lookup-broken.1", "I could not check INV-77754."),
+    ],
+)
+def test_a_search_for_an_id_that_nobody_gave_answers_nothing(case, text):
+    trace = cases()[case][0]
+    assert posted(text, trace, [])
     elsewhere = trace.question.model_copy(update={"text": "will it snow in Oslo?"})
-    verdict = judge(
-        Answer(text="There is no record of Z252."),
-        trace.model_copy(update={"question": elsewhere}),
-        [],
-        [],
-        again=False,
-    )
-    assert verdict.answer.declined == "no_tool"
+    trace = trace.model_copy(update={"question": elsewhere})
+    assert judge(Answer(text=text), trace, [], [], again=False).answer.declined == "no_tool"
 
 
 def with_sums(trace, *sums):

@@ -17,7 +17,7 @@ from bot.agent.grounding.checks.implications import (
 from bot.agent.grounding.evidence.case import Case
 from bot.agent.grounding.evidence.items import Item, figures
 from bot.agent.grounding.language import lexicon
-from bot.agent.grounding.language.clauses import Clause, Thing, of_kind
+from bot.agent.grounding.language.clauses import Clause, Thing, any_says, of_kind
 from bot.agent.grounding.language.measures import (
     DISK,
     INODES,
@@ -124,7 +124,8 @@ class Statement:
         if not checked or self._covers_a_gap(checked):
             return self._unchecked()
         is_a_quote = self.token.quoted and self._find({("fine", True)})
-        if is_a_quote or self.clause.sentence_says(lexicon.OTHERS):
+        told = (clause for clause in self.clause.sentence if not clause.is_question)
+        if is_a_quote or any_says(told, lexicon.OTHERS):
             return Claim(self.token)
         if any(self._troubles(checked)) or (topics and any(i.source.seen.notable for i in checked)):
             return self._wrong()
