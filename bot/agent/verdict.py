@@ -47,15 +47,17 @@ def judge(
 
 def _is_all_made_up(trace: Trace, history: Sequence[Trace]) -> bool:
     """It looked only for ids that nobody gave, and found none: that answers nothing."""
-    questions = [each.question for each in (trace, *history)]
-    said = [f"{question.text}\n{question.context}" for question in questions]
+    ids = [_bare(str(step.call.args.get("id", ""))) for step in trace.steps]
+    statuses = {step.observation.status for step in trace.steps}
+    if not ids or not all(ids) or statuses & {"ok", "partial", "refused"}:
+        return False
+    said = [f"{each.question.text}\n{each.question.context}" for each in (trace, *history)]
     said += [each.model_dump_json(include={"steps"}) for each in history]
-    return bool(trace.steps) and all(
-        step.observation.status not in {"ok", "partial", "refused"}
-        and (wanted := re.sub(r"\W", "", str(step.call.args.get("id", ""))).lower())
-        and not any(wanted in re.sub(r"\W", "", text).lower() for text in said)
-        for step in trace.steps
-    )
+    return not any(wanted in text for text in map(_bare, said) for wanted in ids)
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"\W", "", text).lower()
 
 
 def left_undone(trace: Trace, pending: Sequence[Call], *, owned_up: bool) -> Call | None:
